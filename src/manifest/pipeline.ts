@@ -1,0 +1,101 @@
+import type { z } from "zod";
+import type { TableName } from "../model/dataset.ts";
+import type { Feature, TechnicalNaming } from "../model/technical.ts";
+import type { ColumnType } from "../model/types.ts";
+
+/** What a connector adds to the manifest, beside the keys that every source or sink has. */
+export interface ConnectorSchema {
+  /** Keys beside `type`. A field with `.meta({ secret: true })` may hold credentials. */
+  keys: z.ZodObject;
+  /** Keys under `options`. */
+  options: z.ZodObject;
+  /** Sources only: it reads named tables, so it takes `table`, `query` and `exclude_tables`. */
+  hasTables?: boolean;
+  /** Whether a bare path or URL, as `copy` and `discover` take it, means this connector. */
+  keysFor(location: string): Record<string, string> | undefined;
+}
+
+export interface Project {
+  root: string;
+  /** Where the store, locks and staged chunks live: `.rowprint` under the root. */
+  stateFolder: string;
+  /** The process's environment over the project's `.env`. */
+  env: Record<string, string | undefined>;
+  /** From `rowprint.yaml`; the `OPENLINEAGE_*` variables override it. */
+  openlineage: { url?: string; api_key?: string; endpoint?: string };
+}
+
+/** A manifest with its variables, connections and defaults filled in. Plain data. */
+export interface Pipeline {
+  name: string;
+  namespace: string;
+  owner?: string;
+  schedule?: string;
+  documentationUrl?: string;
+  /** SHA-256 of the parsed manifest before variables are filled, with secrets blanked. */
+  hash: string;
+  /** Values that must appear in no output; see `redact`. */
+  secrets: string[];
+  tables: TableSpec[];
+}
+
+export interface TableSpec {
+  source: SourceSpec;
+  sink: SinkSpec;
+  description?: string;
+  owner?: string;
+  layer?: string;
+  columns: ColumnSpec[];
+}
+
+export interface ColumnSpec {
+  /** The source's name for the column, or the target's. */
+  name: string;
+  type?: ColumnType;
+  nullable?: boolean;
+  description?: string;
+}
+
+interface ConnectorSpec {
+  type: string;
+  /** Where its relative paths start: the manifest's folder, or the root for a named connection. */
+  folder: string;
+  /** The connector's own keys and options, already checked against its schema. */
+  keys: Record<string, unknown>;
+  options: Record<string, unknown>;
+}
+
+export interface SourceSpec extends ConnectorSpec {
+  id?: string;
+  /** Either part may hold `*`. The schema is empty if the manifest gave none. */
+  table?: TableName;
+  query?: string;
+  excludeTables: TableName[];
+  cursor?: {
+    column: string;
+    /** Exactly as written, so that long numbers keep their digits. */
+    initialValue?: string;
+    /** A duration such as `5 minutes`, or a plain number for a numeric cursor. */
+    lookback?: string;
+  };
+  /** Only these columns; all if absent. */
+  columns?: string[];
+  exclude: string[];
+  filter?: string;
+  maxThreads?: number;
+}
+
+export const MODES = ["full_refresh", "incremental_append", "incremental_merge"] as const;
+export type Mode = (typeof MODES)[number];
+
+export interface SinkSpec extends ConnectorSpec {
+  /** The name is `*` where the table is named after its source; the schema may be empty. */
+  table: TableName;
+  mode: Mode;
+  uniqueKey?: string[];
+  /** The preset with the manifest's features switched on and off. */
+  features: Feature[];
+  technicalNaming: TechnicalNaming;
+  naming: "snake_case" | "preserve";
+  adopt: boolean;
+}

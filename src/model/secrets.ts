@@ -1,0 +1,30 @@
+import { unescape as decodePercents } from "node:querystring";
+
+const SECRET_NAME = String.raw`[\w.-]*(?:pass(?:word|wd)?|pwd|secret|token|api[_-]?key|signature)`;
+// Up to the last `@`: people leave `@` and `/` in passwords unescaped.
+const URL_PASSWORD = /:\/\/[^\s:/]*:([^\s]+)@/g;
+const NAMED_SECRET = new RegExp(
+  String.raw`\b${SECRET_NAME}\s*=\s*('[^']*'|"[^"]*"|[^&;\s]+)`,
+  "gi",
+);
+
+/** Shorter values would blank out ordinary words and numbers. */
+const SHORTEST_SECRET = 4;
+
+/** The passwords and tokens inside a URL or a `key=value` connection string. */
+export function secretsIn(address: string): string[] {
+  return [URL_PASSWORD, NAMED_SECRET].flatMap((pattern) =>
+    [...address.matchAll(pattern)].map(([, secret = ""]) => secret.replace(/^(['"])(.*)\1$/, "$2")),
+  );
+}
+
+/** Blanks the given secrets, plain or URL-encoded, and any password inside a URL. */
+export function redact(text: string, secrets: readonly string[]): string {
+  const spellings = secrets
+    .flatMap((secret) => [secret, encodeURIComponent(secret), decodePercents(secret)])
+    .filter((spelling) => spelling.length >= SHORTEST_SECRET)
+    .toSorted((a, b) => b.length - a.length);
+  return spellings
+    .reduce((result, spelling) => result.replaceAll(spelling, "***"), text)
+    .replaceAll(/(:\/\/[^\s:/]*:)[^\s/]+@/g, "$1***@");
+}

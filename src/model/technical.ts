@@ -1,0 +1,110 @@
+import type { ColumnType } from "./types.ts";
+
+export const FEATURES = [
+  "identity",
+  "row_identity",
+  "operations",
+  "diagnostics",
+  "hierarchy",
+  "run_identity",
+  "changes",
+  "quarantine",
+] as const;
+export type Feature = (typeof FEATURES)[number];
+
+export const PRESETS = {
+  off: ["quarantine"],
+  minimal: ["quarantine", "identity"],
+  standard: ["quarantine", "identity", "row_identity"],
+  debug: ["quarantine", "identity", "row_identity", "operations", "diagnostics"],
+  hierarchical: ["quarantine", "identity", "row_identity", "hierarchy"],
+} as const satisfies Record<string, Feature[]>;
+
+export const TECHNICAL_NAMINGS = ["canonical", "dpone", "legacy_compat", "olake"] as const;
+export type TechnicalNaming = (typeof TECHNICAL_NAMINGS)[number];
+
+const ROLE_TYPES = {
+  load_id: "text",
+  loaded_at: "timestamptz",
+  first_loaded_at: "timestamptz",
+  row_id: "text",
+  key_id: "text",
+  extracted_at: "timestamptz",
+  op: "text",
+  op_letter: "text",
+  meta: "json",
+  parent_row_id: "text",
+  root_row_id: "text",
+  list_index: "bigint",
+  run_id: "text",
+  changed_at: "timestamptz",
+  position: "text",
+} as const satisfies Record<string, ColumnType>;
+
+/** What a technical column holds, whatever it is called. */
+export type Role = keyof typeof ROLE_TYPES;
+
+export interface TechnicalColumn {
+  role: Role;
+  name: string;
+  type: ColumnType;
+}
+
+const FEATURE_ROLES: Record<Feature, Role[]> = {
+  identity: ["load_id", "loaded_at"],
+  row_identity: ["row_id", "extracted_at"],
+  operations: ["op"],
+  diagnostics: ["meta"],
+  hierarchy: ["parent_row_id", "root_row_id", "list_index"],
+  run_identity: ["run_id"],
+  changes: ["changed_at", "position"],
+  quarantine: [],
+};
+
+interface NamingRules {
+  prefix: string;
+  /** Columns with names of their own. Each stands in for the role that it `replaces`. */
+  aliases: { name: string; role: Role; replaces?: Role; when: "always" | "in_target" }[];
+}
+
+export const RESERVED_PREFIX = "__rowprint__";
+
+const NAMINGS: Record<TechnicalNaming, NamingRules> = {
+  canonical: { prefix: RESERVED_PREFIX, aliases: [] },
+  dpone: { prefix: "__dpone__", aliases: [] },
+  legacy_compat: {
+    prefix: RESERVED_PREFIX,
+    aliases: [
+      { name: "meta__load_dtm", role: "first_loaded_at", when: "in_target" },
+      { name: "meta__update_dtm", role: "loaded_at", replaces: "loaded_at", when: "in_target" },
+    ],
+  },
+  olake: {
+    prefix: RESERVED_PREFIX,
+    aliases: [
+      { name: "_op_type", role: "op_letter", replaces: "op", when: "always" },
+      { name: "_olake_id", role: "key_id", replaces: "row_id", when: "always" },
+      { name: "_olake_timestamp", role: "loaded_at", replaces: "loaded_at", when: "always" },
+    ],
+  },
+};
+
+export function technicalPrefix(naming: TechnicalNaming): string {
+  return NAMINGS[naming].prefix;
+}
+
+/** The technical columns that a load fills, given the names of the columns the target has. */
+export function technicalColumns(
+  features: readonly Feature[],
+  naming: TechnicalNaming,
+  targetColumns: readonly string[],
+): TechnicalColumn[] {
+  const { prefix, aliases } = NAMINGS[naming];
+  const present = new Set(targetColumns.map((name) => name.toLowerCase()));
+  const used = aliases.filter(({ name, when }) => when === "always" || present.has(name));
+  const prefixed = FEATURES.filter((feature) => features.includes(feature))
+    .flatMap((feature) => FEATURE_ROLES[feature])
+    .filter((role) => !used.some(({ replaces }) => replaces === role))
+    .map((role) => ({ role, name: prefix + role }));
+  return [...prefixed, ...used].map(({ role, name }) => ({ role, name, type: ROLE_TYPES[role] }));
+}

@@ -1,0 +1,5 @@
+import { duckdb } from "./duckdb/connector.ts";
+import { parquet } from "./parquet/connector.ts";
+import type { SinkConnector } from "./sink.ts";
+
+export const sinks: Record<string, SinkConnector> = { duckdb, parquet };

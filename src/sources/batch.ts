@@ -1,0 +1,65 @@
+/** A record that could not even be split into fields. It counts as read, and is rejected. */
+export interface MalformedRecord {
+  file: string;
+  /** The physical line on which it starts, from 1. */
+  line: number;
+  /** Its number among the file's records, from 1. */
+  record: number;
+  raw: string;
+  /** Without the record's values, such as `it has 3 fields, and the header has 2`. */
+  reason: string;
+}
+
+interface Spooled {
+  /** A spool file of valid UTF-8, in which each record ends with `\n`. The reader deletes it. */
+  path: string;
+  /** Records in the spool file; may be 0. */
+  rows: number;
+  /** No record in the spool file is longer. */
+  longestRecordBytes: number;
+}
+
+/** Each record starts with three numbers: its file's index in `files`, its line, and its number. */
+interface Placed extends Spooled {
+  /** Paths from the glob's root, with `/`. One empty name where records come from no file. */
+  files: string[];
+  malformed: MalformedRecord[];
+}
+
+/** PostgreSQL's text COPY format, holding the columns that the read asked for, in that order. */
+export interface CopyBatch extends Spooled {
+  format: "copy";
+}
+
+/**
+ * `FILE,LINE,RECORD,` and then exactly `header.length` fields, quoted strictly as in RFC 4180, with
+ * no header line. An unquoted empty field is NULL.
+ */
+export interface CsvBatch extends Placed {
+  format: "csv";
+  /** Distinct and not empty. */
+  header: string[];
+  /** One ASCII character, which also follows each of the three numbers. */
+  delimiter: string;
+}
+
+/** `FILE\tLINE\tRECORD\t` and then one valid JSON object with no raw tab or line break in it. */
+export interface JsonBatch extends Placed {
+  format: "json";
+  /**
+   * DuckDB would round or respell some numbers, so each of them is a string here: this tag, of
+   * ASCII letters only, followed by the number as it was written.
+   */
+  numberTag: string;
+}
+
+/** One of the user's own Parquet files, read in place. */
+export interface ParquetBatch {
+  format: "parquet";
+  path: string;
+  /** The path from the glob's root. */
+  file: string;
+}
+
+/** Bulk bytes on local disk, and how to read them. Plain data. */
+export type Batch = CopyBatch | CsvBatch | JsonBatch | ParquetBatch;

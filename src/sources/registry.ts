@@ -1,0 +1,6 @@
+import { file } from "./file/connector.ts";
+import { postgres } from "./postgres/connector.ts";
+import { records } from "./records/connector.ts";
+import type { SourceConnector } from "./source.ts";
+
+export const sources: Record<string, SourceConnector> = { postgres, file, records };

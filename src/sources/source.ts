@@ -1,0 +1,108 @@
+import type { ConnectorSchema, SourceSpec } from "../manifest/pipeline.ts";
+import type { Dataset, TableName } from "../model/dataset.ts";
+import type { Json } from "../model/json.ts";
+import type { ColumnType } from "../model/types.ts";
+import type { Batch } from "./batch.ts";
+
+export interface SourceConnector extends ConnectorSchema {
+  /** Loads the driver. Connects to nothing: connections belong to `discover` and to reads. */
+  open(spec: SourceSpec, context: SourceContext): Promise<Source>;
+  /** A few words on a saved position, for the ledger and for `state`: `3 files`. */
+  describePosition?(position: Json): string;
+}
+
+export interface SourceContext {
+  /** On abort, work under way stops soon and rejects. */
+  signal: AbortSignal;
+  warn(message: string): void;
+}
+
+/** Fails with code `connection` where trying again may help; the pipeline does the retrying. */
+export interface Source {
+  /** The streams that the spec selects. Fails if a named table is missing. */
+  discover(): Promise<Stream[]>;
+  /** Fixes what one load will read, and splits it into chunks. */
+  plan(stream: Stream, request: ReadRequest): Promise<Read>;
+}
+
+/** One table, query or set of files. Plain data. */
+export interface Stream {
+  /**
+   * A `table` shows its rows' present state, in no order, and applies the filter and the cursor's
+   * bound itself. `records` have a place in a sequence, and are filtered after they are read.
+   */
+  kind: "table" | "records";
+  /** Absent for a query, files and the like: row ids then use the sink table's name. */
+  table?: TableName;
+  /** What to call the sink table if the manifest does not say. */
+  defaultName?: string;
+  /** What owns the checkpoint, with the source's type and id. It must not hold a host name. */
+  address: string;
+  dataset: Dataset;
+  /** In the source's words, for people: `table`, `view`, `csv files`. */
+  description: string;
+  primaryKey: string[];
+  /** Absent where names and types are only known from the data. */
+  columns?: SourceColumn[];
+  estimatedRows?: number;
+}
+
+export interface SourceColumn {
+  name: string;
+  type: ColumnType;
+  /** The source's own name for the type. */
+  nativeType: string;
+  /**
+   * DuckDB SQL that turns `$value`, the text that the source sends, into `type`, and gives NULL if
+   * it cannot do so exactly. Absent where a plain `try_cast` does that.
+   */
+  decode?: string;
+  /** DuckDB SQL over the decoded `$value` that sorts as the source does, where `type` would not. */
+  ordering?: string;
+  /** Set where `type` is text only because no type holds every value; the user is told once. */
+  storedAsText?: boolean;
+}
+
+export interface ReadRequest {
+  /** The source's names of the columns to read; absent if the stream has no `columns`. */
+  columns?: string[];
+  /** The types that these source columns already have in the target. */
+  targetTypes: [name: string, type: ColumnType][];
+  /**
+   * For a `table`: read only rows whose column is NULL or at least `from`, a value as DuckDB prints
+   * it. Text compares by its bytes.
+   */
+  cursor?: { column: string; from: string };
+  /** Whether the load replaces the target, so that finding no file at all must fail. */
+  replaces: boolean;
+  /** `Read.position` of the last committed load; absent to read everything. */
+  position?: Json;
+  /** The chunks of an unfinished attempt at this same request. Reuse them if they still hold. */
+  earlierChunks?: Json[];
+}
+
+/** One consistent view of a stream. */
+export interface Read extends AsyncDisposable {
+  /** The requested columns as they are in this view; present if the stream has `columns`. */
+  readonly columns?: SourceColumn[];
+  /** Disjoint parts of the read, in source order, each plain data without secrets. */
+  readonly chunks: Json[];
+  /** For progress only. */
+  readonly estimatedRows?: number;
+  /**
+   * Spools a chunk into new files in `folder`, in batches of bounded size, and reads on only when
+   * asked for the next. Several chunks may be fetched at once.
+   */
+  fetch(chunk: Json, folder: string): AsyncIterable<Batch>;
+  /** Where the next load starts. Asked for once every chunk has been fetched. */
+  position?(): Json;
+  /** Present if a later attempt may keep the chunks that this one finished. */
+  readonly resumption?: Resumption;
+}
+
+export interface Resumption {
+  /** Identifies this view; it is saved with each finished chunk. */
+  readonly snapshot: Json;
+  /** True only if fetching the chunk now would give the very rows that it gave then. */
+  isUnchanged(chunk: Json, earlier: { snapshot: Json; rows: number }): Promise<boolean>;
+}
