@@ -1,0 +1,20 @@
+import { z } from "zod";
+import type { SourceConnector } from "../source.ts";
+import { FileOptions } from "./options.ts";
+import { describePosition } from "./position.ts";
+
+const keys = z.strictObject({
+  path: z.string().min(1).describe("A file, a folder of files, or a glob such as `in/**/*.csv`"),
+});
+
+export const file: SourceConnector = {
+  keys,
+  options: FileOptions,
+  keysFor: (location) => (/^[a-z][\w+.-]+:\/\//i.test(location) ? undefined : { path: location }),
+  describePosition,
+  async open(spec, context) {
+    const { FileSource } = await import("./source.ts");
+    const { path } = keys.parse(spec.keys);
+    return new FileSource(spec.folder, path, FileOptions.parse(spec.options), context);
+  },
+};

@@ -1,0 +1,33 @@
+import { z } from "zod";
+
+export const FORMATS = ["csv", "tsv", "json", "jsonl", "parquet"] as const;
+export type Format = (typeof FORMATS)[number];
+
+export const FileOptions = z.strictObject({
+  format: z.enum(FORMATS).optional().describe("Default: from each file's extension"),
+  delimiter: z
+    .string()
+    .regex(
+      /^(?:[\t -!#-/:-@[-`{-~]|\\t|tab|\p{Cc}(?<![\0\n\r\u0080-\u009f]))$/u,
+      "Expected one ASCII character that is no letter, digit, quote or line break, or `tab`",
+    )
+    .optional()
+    .describe("What separates a CSV file's fields. Default: found in the file"),
+  encoding: z
+    .string()
+    .min(1)
+    .optional()
+    .describe("Of files with no byte order mark, such as `windows-1252`. Default: UTF-8"),
+  header_row: z
+    .int()
+    .positive()
+    .optional()
+    .describe("The line of a CSV file's header, from 1. Default: the first below any title"),
+  max_record_bytes: z
+    .int()
+    .positive()
+    .max(256 * 2 ** 20)
+    .default(16 * 2 ** 20)
+    .describe("A longer record fails the load"),
+});
+export type FileOptions = z.infer<typeof FileOptions>;
