@@ -2,5 +2,11 @@ import { defineConfig } from "vitest/config";
 
 export default defineConfig({
   oxc: { target: "node20" },
-  test: { include: ["test/**/*.test.ts"], testTimeout: 60_000, hookTimeout: 60_000 },
+  test: {
+    include: ["test/**/*.test.ts"],
+    globalSetup: "test/support/global-setup.ts",
+    env: { AWS_EC2_METADATA_DISABLED: "true" },
+    testTimeout: 60_000,
+    hookTimeout: 60_000,
+  },
 });

@@ -1,0 +1,37 @@
+import { statSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { cachedFolder } from "./cache.mjs";
+import { capture, findProgram } from "./commands.mjs";
+import { CACHE, ROOT } from "./paths.mjs";
+
+/** Installs a conda-forge package, such as `postgresql=17`, and gives its `bin` folder. */
+export async function condaBin(spec) {
+  // Servers do not run as root, and their account may be unable to enter root's checkout.
+  const parent = process.getuid?.() === 0 && !isOpenToOthers(ROOT) ? tmpdir() : CACHE;
+  const folder = await cachedFolder({
+    name: spec.split("=")[0],
+    recipe: `${spec} in ${parent}`,
+    parent,
+    install: (target) => createEnvironment(spec, join(target, "env")),
+  });
+  return join(folder, "env/bin");
+}
+
+async function createEnvironment(spec, prefix) {
+  const micromamba = findProgram("micromamba");
+  if (!micromamba) {
+    throw new Error(
+      `${spec} is missing. Install it, or put micromamba on PATH to have it fetched.`,
+    );
+  }
+  const channel = ["--override-channels", "--channel", "conda-forge"];
+  await capture(micromamba, ["create", "--yes", "--quiet", "--prefix", prefix, ...channel, spec], {
+    env: { ...process.env, MAMBA_ROOT_PREFIX: join(CACHE, "mamba") },
+  });
+}
+
+function isOpenToOthers(folder) {
+  const parent = dirname(folder);
+  return (statSync(folder).mode & 0o001) !== 0 && (parent === folder || isOpenToOthers(parent));
+}
