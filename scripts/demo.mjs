@@ -1,0 +1,6 @@
+import { build } from "./lib/build.mjs";
+import { runOrExit } from "./lib/commands.mjs";
+import { BIN } from "./lib/paths.mjs";
+
+build();
+runOrExit(process.execPath, [BIN, "demo", ...process.argv.slice(2)]);
