@@ -1,0 +1,42 @@
+import type { Project } from "../manifest/pipeline.ts";
+import { type Endpoint, parseHttpUrl } from "./http.ts";
+
+const DEFAULT_ENDPOINT = "api/v1/lineage";
+
+export type Backend =
+  | { kind: "http"; endpoint: Endpoint }
+  | { kind: "none" | "invalid"; reason: string };
+
+/** Where events go: the `OPENLINEAGE_*` variables over the project file, key by key. */
+export function backendOf({ env, openlineage }: Project): Backend {
+  if (env.OPENLINEAGE_DISABLED?.trim().toLowerCase() === "true") {
+    return { kind: "none", reason: "OPENLINEAGE_DISABLED is true. Unset it to send them." };
+  }
+  const base = env.OPENLINEAGE_URL || openlineage.url;
+  if (!base) {
+    const reason = "no backend is set. Set OPENLINEAGE_URL, or openlineage.url in rowprint.yaml.";
+    return { kind: "none", reason };
+  }
+  const url = parseHttpUrl(base);
+  if (!url) {
+    const setting = env.OPENLINEAGE_URL ? "OPENLINEAGE_URL" : "openlineage.url in rowprint.yaml";
+    return {
+      kind: "invalid",
+      reason: `${setting} is not an HTTP URL. Write it like http://localhost:5000.`,
+    };
+  }
+  appendEndpoint(url, env.OPENLINEAGE_ENDPOINT || openlineage.endpoint || DEFAULT_ENDPOINT);
+  const apiKey = (env.OPENLINEAGE_API_KEY || openlineage.api_key)?.trim();
+  return {
+    kind: "http",
+    endpoint: { url, headers: apiKey ? { authorization: `Bearer ${apiKey}` } : {} },
+  };
+}
+
+function appendEndpoint(url: URL, endpoint: string): void {
+  const [, path = "", query] = /^\/*([^?]*)(?:\?(.*))?$/s.exec(endpoint) ?? [];
+  const base = url.pathname.replace(/\/+$/, "");
+  // People often give the whole address as the URL.
+  url.pathname = base.endsWith(`/${path}`) ? base : `${base}/${path}`;
+  for (const [name, value] of new URLSearchParams(query)) url.searchParams.append(name, value);
+}

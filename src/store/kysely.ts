@@ -1,0 +1,9 @@
+import { createRequire } from "node:module";
+import type * as kysely from "kysely";
+
+// Kysely is some 250 small modules, which Node loads a third faster from its CommonJS build.
+// Every run pays for that at start-up, so values come from here; types come from "kysely".
+const require = createRequire(import.meta.url);
+const library: typeof kysely = require("kysely");
+
+export const { CompiledQuery, Kysely, SqliteDialect, SqliteDriver, sql } = library;

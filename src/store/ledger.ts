@@ -1,0 +1,172 @@
+import { LOAD_FIELDS, type Load, type LoadStatus, type RunStatus } from "../model/load.ts";
+import { now, type Timestamp } from "../model/time.ts";
+import { appendEvent, type StorableEvent } from "./event-log.ts";
+import { sql } from "./kysely.ts";
+import type { Database, RunRow } from "./tables.ts";
+
+const LOAD_COLUMNS = Object.keys(LOAD_FIELDS).filter(
+  (name): name is keyof Load => name in LOAD_FIELDS,
+);
+const UNFINISHED: LoadStatus[] = ["started", "staged"];
+
+export interface LoadFilter {
+  /** Loads that started at this time or later. */
+  since?: Timestamp;
+  /** The target, as `name` or `schema.name`. */
+  table?: string;
+  status?: LoadStatus;
+}
+
+type NewRun = Pick<RunRow, "run_id" | "trace_id" | "process_name" | "started_at">;
+
+/**
+ * Runs and their loads. A change of state and its event are one transaction, and what has ended
+ * never changes again: so each has exactly one last event, whoever races to write it.
+ * A `draft` is JSON text, kept until then.
+ */
+export class Ledger {
+  readonly #db: Database;
+
+  constructor(db: Database) {
+    this.#db = db;
+  }
+
+  async startRun(run: NewRun, draft: string, event: StorableEvent): Promise<void> {
+    await this.#db.transaction().execute(async (transaction) => {
+      await transaction
+        .insertInto("runs")
+        .values({ ...run, status: "started", draft_event: draft })
+        .execute();
+      await appendEvent(transaction, event);
+    });
+  }
+
+  /** Does nothing if the run has already ended. */
+  async finishRun(
+    runId: string,
+    { status, error }: { status: RunStatus; error?: string },
+    event: StorableEvent,
+  ): Promise<void> {
+    await this.#db.transaction().execute(async (transaction) => {
+      const { numUpdatedRows } = await transaction
+        .updateTable("runs")
+        .set({
+          status,
+          finished_at: event.eventTime,
+          error_message: error ?? null,
+          draft_event: null,
+        })
+        .where("run_id", "=", runId)
+        .where("status", "=", "started")
+        .executeTakeFirstOrThrow();
+      if (numUpdatedRows > 0) await appendEvent(transaction, event);
+    });
+  }
+
+  async startLoad(load: Load, sinkId: string, draft: string, event: StorableEvent): Promise<void> {
+    await this.#db.transaction().execute(async (transaction) => {
+      await transaction
+        .insertInto("loads")
+        .values({ ...load, sink_id: sinkId, draft_event: draft })
+        .execute();
+      await appendEvent(transaction, event);
+    });
+  }
+
+  /** Records the progress of a load that goes on. */
+  async updateLoad(load: Load, draft: string): Promise<void> {
+    await updateUnfinished(this.#db, load, draft);
+  }
+
+  /** False, with nothing written, if the load has already ended. */
+  finishLoad(load: Load, event: StorableEvent): Promise<boolean> {
+    return this.#db.transaction().execute(async (transaction) => {
+      const updated = await updateUnfinished(transaction, load, null);
+      if (updated) await appendEvent(transaction, event);
+      return updated;
+    });
+  }
+
+  /** Runs that have not ended, or have left a load unfinished. Oldest first. */
+  openRuns(): Promise<Pick<RunRow, "run_id" | "status" | "draft_event">[]> {
+    const withOpenLoads = this.#db
+      .selectFrom("loads")
+      .select("run_id")
+      .where("status", "in", UNFINISHED);
+    return this.#db
+      .selectFrom("runs")
+      .select(["run_id", "status", "draft_event"])
+      .where((where) =>
+        where.or([where("status", "=", "started"), where("run_id", "in", withOpenLoads)]),
+      )
+      .orderBy("started_at")
+      .execute();
+  }
+
+  async unfinishedLoads(runId: string): Promise<{ load: Load; sinkId: string; draft: string }[]> {
+    const rows = await this.#loads()
+      .select(["sink_id", "draft_event"])
+      .where("run_id", "=", runId)
+      .where("status", "in", UNFINISHED)
+      .$narrowType<{ draft_event: string }>()
+      .execute();
+    return rows.map(({ sink_id, draft_event, ...load }) => ({
+      load,
+      sinkId: sink_id,
+      draft: draft_event,
+    }));
+  }
+
+  /** Newest last. */
+  listLoads({ since, table, status }: LoadFilter): Promise<Load[]> {
+    let query = this.#loads();
+    if (since !== undefined) query = query.where("started_at", ">=", since);
+    if (status !== undefined) query = query.where("status", "=", status);
+    if (table !== undefined) {
+      query = query.where(
+        sql<boolean>`${table} in (target_table, target_schema || '.' || target_table)`,
+      );
+    }
+    return query.execute();
+  }
+
+  unmirroredLoads(sinkId: string): Promise<Load[]> {
+    return this.#loads()
+      .where("status", "in", ["failed", "cancelled"])
+      .where("sink_id", "=", sinkId)
+      .where("mirrored_at", "is", null)
+      .execute();
+  }
+
+  async markMirrored(loadIds: readonly string[]): Promise<void> {
+    if (loadIds.length === 0) return;
+    await this.#db.transaction().execute(async (transaction) => {
+      // One by one: after a long outage there can be more ids than a statement takes.
+      for (const loadId of loadIds) {
+        await transaction
+          .updateTable("loads")
+          .set({ mirrored_at: now() })
+          .where("load_id", "=", loadId)
+          .execute();
+      }
+    });
+  }
+
+  #loads() {
+    return this.#db
+      .selectFrom("loads")
+      .select(LOAD_COLUMNS)
+      .orderBy("started_at")
+      .orderBy("load_id");
+  }
+}
+
+async function updateUnfinished(db: Database, load: Load, draft: string | null): Promise<boolean> {
+  const { numUpdatedRows } = await db
+    .updateTable("loads")
+    .set({ ...load, draft_event: draft })
+    .where("load_id", "=", load.load_id)
+    .where("status", "in", UNFINISHED)
+    .executeTakeFirstOrThrow();
+  return numUpdatedRows > 0;
+}
