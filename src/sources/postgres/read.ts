@@ -1,0 +1,72 @@
+import type { Json } from "../../model/json.ts";
+import type { CopyBatch } from "../batch.ts";
+import type { Read, Resumption, SourceColumn } from "../source.ts";
+import { Chunk, chunkCondition, type Layout } from "./chunks.ts";
+import { type Moment, writtenSince } from "./resumption.ts";
+import type { SharedSnapshot } from "./snapshot.ts";
+import { spool } from "./spool.ts";
+import { allOf } from "./sql-text.ts";
+
+export interface ReadPlan {
+  columns: SourceColumn[];
+  chunks: Chunk[];
+  estimatedRows: number;
+  layout: Layout;
+  /** Selects, as they are to be printed, the rows that meet the read's conditions and this one. */
+  select(condition: string): string;
+  /** The FROM and WHERE of the whole read. */
+  from: string;
+  where: string;
+  /** Absent if the read cannot be resumed. */
+  moment?: Moment;
+}
+
+export class PostgresRead implements Read {
+  readonly columns: SourceColumn[];
+  readonly chunks: Chunk[];
+  readonly estimatedRows: number;
+  readonly resumption?: Resumption;
+  readonly #plan: ReadPlan;
+  readonly #snapshot: SharedSnapshot;
+
+  constructor(plan: ReadPlan, snapshot: SharedSnapshot) {
+    this.columns = plan.columns;
+    this.chunks = plan.chunks;
+    this.estimatedRows = plan.estimatedRows;
+    this.#plan = plan;
+    this.#snapshot = snapshot;
+    const { moment } = plan;
+    this.resumption = moment && {
+      snapshot: moment,
+      isUnchanged: (chunk, { snapshot: earlier, rows }) =>
+        this.#hasOnlyOldRows(chunk, writtenSince(earlier, moment), rows),
+    };
+  }
+
+  async *fetch(chunk: Json, folder: string): AsyncGenerator<CopyBatch> {
+    const query = this.#plan.select(chunkCondition(this.#plan.layout, Chunk.parse(chunk)));
+    let last: CopyBatch;
+    {
+      await using lease = await this.#snapshot.lease(query);
+      last = yield* spool(lease.connection.copyOut(query), folder);
+      await this.#snapshot.confirm(lease);
+    }
+    yield last;
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.#snapshot[Symbol.asyncDispose]();
+  }
+
+  /** Rows that nobody has written since were all there then; if as many, they are the same rows. */
+  async #hasOnlyOldRows(json: Json, isNew: string | undefined, rows: number): Promise<boolean> {
+    const { layout, from, where } = this.#plan;
+    const chunk = Chunk.safeParse(json).data;
+    if (!isNew || chunk?.layout !== layout.id) return false;
+    const query = `
+      select count(*) = ${rows} and count(*) filter (where ${isNew}) = 0 as "isUnchanged"
+      from ${from} where ${allOf([where, chunkCondition(layout, chunk)])}`;
+    await using lease = await this.#snapshot.lease(query);
+    return (await lease.connection.row<{ isUnchanged: boolean }>(query)).isUnchanged;
+  }
+}

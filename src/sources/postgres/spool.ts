@@ -1,0 +1,42 @@
+import { randomUUID } from "node:crypto";
+import { appendFile, rm } from "node:fs/promises";
+import { join } from "node:path";
+import type { CopyBatch } from "../batch.ts";
+import type { RowBlock } from "./copy-out.ts";
+
+export const MAX_BATCH_BYTES = 128 << 20;
+
+function emptyBatch(folder: string): CopyBatch {
+  const path = join(folder, `${randomUUID()}.copy`);
+  return { format: "copy", path, rows: 0, longestRecordBytes: 0 };
+}
+
+/**
+ * Writes rows to files in `folder`. Yields each batch that fills up, and returns the last, which
+ * may be empty, so that the caller can let go of its connection before handing that one on.
+ */
+export async function* spool(
+  blocks: AsyncIterable<RowBlock>,
+  folder: string,
+): AsyncGenerator<CopyBatch, CopyBatch> {
+  let batch = emptyBatch(folder);
+  let bytes = 0;
+  try {
+    await appendFile(batch.path, "");
+    for await (const block of blocks) {
+      if (bytes > 0 && bytes + block.bytes.length > MAX_BATCH_BYTES) {
+        yield batch;
+        batch = emptyBatch(folder);
+        bytes = 0;
+      }
+      await appendFile(batch.path, block.bytes);
+      bytes += block.bytes.length;
+      batch.rows += block.rows;
+      batch.longestRecordBytes = Math.max(batch.longestRecordBytes, block.longestRowBytes);
+    }
+    return batch;
+  } catch (error) {
+    await rm(batch.path, { force: true });
+    throw error;
+  }
+}
