@@ -1,0 +1,5 @@
+# What this project's pipelines share.
+connections:
+  warehouse:
+    type: duckdb
+    path: warehouse.duckdb

@@ -1,0 +1,122 @@
+import { join, resolve } from "node:path";
+import type { Json } from "../../model/json.ts";
+import type { RunResult } from "../../model/load.ts";
+import type { Column } from "../../model/types.ts";
+import { querySink } from "../../pipeline/query.ts";
+import { runPipelines } from "../../pipeline/run.ts";
+import { claimDemoFolder } from "../demo-folder.ts";
+import { EXIT, type ExitCode } from "../failure.ts";
+import { openJob } from "../jobs.ts";
+import { loadLines, printRun } from "../load-views.ts";
+import { type Step, stepLines } from "../next-steps.ts";
+import { withReporter } from "../reporting.ts";
+import { cellOf, headingsOf } from "../row-views.ts";
+import type { Session } from "../session.ts";
+import { commandLine, pathForShell } from "../shell.ts";
+import { readTemplate, writeTemplate } from "../templates.ts";
+import { escapeText } from "../terminal/escape.ts";
+import { tableLines } from "../terminal/table.ts";
+
+const MANIFEST = "shop.yaml";
+
+const ORDERS_SQL = "select order_id, item, status, __rowprint__load_id from orders order by 1";
+
+const LEDGER_SQL =
+  "select order_id, strategy, committed_at from orders " +
+  "join etl_state.__rowprint__loads on load_id = __rowprint__load_id order by 1";
+
+export async function demo(dir: string | undefined, session: Session): Promise<ExitCode> {
+  const folder = resolve(dir ?? session.project ?? "rowprint-demo");
+  const firstDay = readTemplate("demo/project");
+  const nextDay = readTemplate("demo/next-day");
+  claimDemoFolder(folder, new Map([...firstDay, ...nextDay]));
+  writeTemplate(firstDay, folder);
+  session.project = folder;
+  const job = await openJob(join(folder, MANIFEST), session);
+
+  const { out } = session;
+  async function chapter(title: string, lines: string[]): Promise<void> {
+    if (!session.json) await session.print(out.paint("bold", title), ...lines, "");
+  }
+  const indented = (lines: string[]) => ["", ...lines.map((line) => `  ${line}`)];
+
+  await chapter("rowprint demo", [
+    `A small tea wholesaler's data, in ${escapeText(pathForShell(folder))}`,
+  ]);
+
+  const runs: RunResult[] = [];
+  const days = [
+    // A refresh, so that a second demo in this folder tells the same story.
+    { title: "1. Load customers (JSON Lines) and orders (CSV) into DuckDB", fullRefresh: true },
+    { title: "2. A new file of orders arrives: merge it", files: nextDay, select: ["orders"] },
+  ];
+  for (const { title, files, ...flags } of days) {
+    if (files) writeTemplate(files, folder);
+    const run = await withReporter(session, (options) =>
+      runPipelines([job], { ...options, ...flags }),
+    );
+    if (run.status !== "committed") return printRun(run, session);
+    runs.push(run);
+    await chapter(title, indented(loadLines(run.loads, out)));
+  }
+
+  let columns: Column[] = [];
+  const rows: Json[][] = [];
+  await withReporter(session, (options) =>
+    querySink(job, ORDERS_SQL, options, async (found, batch) => {
+      columns = found;
+      rows.push(...batch);
+    }),
+  );
+  const merged = new Set(runs.at(-1)?.loads.map((load) => load.load_id));
+  const cells = rows.map((row) =>
+    row.map((value) =>
+      typeof value === "string" && merged.has(value)
+        ? { text: value, style: "green" as const }
+        : cellOf(value),
+    ),
+  );
+  await chapter(
+    "3. Every row names the load that last wrote it",
+    indented(tableLines(headingsOf(columns), cells, out)),
+  );
+
+  const next = nextSteps(folder);
+  await chapter("Try next", stepLines(next, out));
+  if (session.json) {
+    const records = rows.map((row) =>
+      Object.fromEntries(columns.map(({ name }, at) => [name, row[at]])),
+    );
+    await session.printJson({ project: folder, runs, rows: records, next });
+  }
+  return EXIT.done;
+}
+
+function nextSteps(folder: string): Step[] {
+  const project = ["--project", pathForShell(folder)];
+  // A manifest finds its own project, unless the environment names another.
+  const manifest = [
+    pathForShell(join(folder, MANIFEST)),
+    ...(process.env.ROWPRINT_PROJECT ? project : []),
+  ];
+  return [
+    {
+      purpose: "Everything that one row knows about itself",
+      command: commandLine("query", ...manifest, "select * from orders where order_id = 1002"),
+    },
+    {
+      purpose: "Join rows to their loads",
+      command: commandLine("query", ...manifest, LEDGER_SQL),
+    },
+    { purpose: "The ledger of loads", command: commandLine("loads", ...project) },
+    {
+      purpose: "The same history as OpenLineage events",
+      command: commandLine("events", ...project),
+    },
+    {
+      purpose: "Add a CSV file to data/orders and run again: only new records are read",
+      command: commandLine("run", ...manifest),
+    },
+    { purpose: "Start a project of your own", command: commandLine("init", "my-project") },
+  ];
+}

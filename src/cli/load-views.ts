@@ -1,0 +1,88 @@
+import { formatTable } from "../model/dataset.ts";
+import type { Load, LoadStatus, RunResult } from "../model/load.ts";
+import { EXIT, type ExitCode } from "./failure.ts";
+import type { Session } from "./session.ts";
+import type { Channel, Style } from "./terminal/channel.ts";
+import { countOf, formatCount, formatDuration } from "./terminal/format.ts";
+import { type Cell, tableLines } from "./terminal/table.ts";
+
+const STATUS_STYLES: Record<LoadStatus, Style> = {
+  started: "cyan",
+  staged: "cyan",
+  committed: "green",
+  failed: "red",
+  cancelled: "yellow",
+};
+
+const CHANGES = ["inserted", "updated", "deleted", "quarantined"] as const;
+
+export function targetOf(load: Load): string {
+  return formatTable({ schema: load.target_schema, name: load.target_table });
+}
+
+export function statusCell({ status }: Load): Cell {
+  return { text: status, style: STATUS_STYLES[status] };
+}
+
+/** What each load did. Counts that are zero throughout are left out, to fit a narrow terminal. */
+export function loadLines(loads: Load[], out: Channel): string[] {
+  const changes = CHANGES.filter(
+    (change) => change === "inserted" || loads.some((load) => load[`${change}_rows`] > 0),
+  );
+  return tableLines(
+    [
+      { title: "table" },
+      { title: "status" },
+      ...changes.map((title) => ({ title, numeric: true })),
+      { title: "load id" },
+    ],
+    loads.map((load) => [
+      targetOf(load),
+      statusCell(load),
+      ...changes.map((change) => formatCount(load[`${change}_rows`])),
+      load.load_id,
+    ]),
+    out,
+  );
+}
+
+/** Prints a run's errors and its summary, or its JSON. */
+export async function printRun(result: RunResult, session: Session): Promise<ExitCode> {
+  const { out } = session;
+  for (const load of result.loads.filter(({ status }) => status === "failed")) {
+    const [message, hint] = splitError(load.error_message ?? "no reason was recorded");
+    session.error(`${targetOf(load)}: ${message}`, hint);
+  }
+  if (session.json) await session.printJson(result);
+  else {
+    const table = result.loads.length > 0 ? [...loadLines(result.loads, out), ""] : [];
+    await session.print(...table, verdict(result, out));
+  }
+  return result.status === "committed" ? EXIT.done : EXIT.failed;
+}
+
+/** Undoes `explain`, which puts the hint on the last line. */
+export function splitError(text: string): [message: string, hint?: string] {
+  const at = text.lastIndexOf("\n");
+  return at < 0 ? [text] : [text.slice(0, at), text.slice(at + 1)];
+}
+
+function verdict({ status, loads, run_id }: RunResult, { paint }: Channel): string {
+  const withStatus = (wanted: LoadStatus) => loads.filter((load) => load.status === wanted);
+  const committed = withStatus("committed");
+  const rows = committed.reduce((sum, load) => sum + load.loaded_rows, 0);
+  const time = formatDuration(performance.now());
+  const run = paint("dim", `Run ${run_id}`);
+
+  if (status === "committed") {
+    const outcome = loads.every((load) => load.strategy === "clear")
+      ? `Cleared ${countOf(loads.length, "table")}`
+      : `Loaded ${countOf(rows, "row")} into ${countOf(loads.length, "table")}`;
+    return `${paint("green", loads.length > 0 ? outcome : "Nothing to do")} in ${time}. ${run}`;
+  }
+  const tally = (["committed", "failed", "cancelled"] as const)
+    .filter((outcome) => outcome === "committed" || withStatus(outcome).length > 0)
+    .map((outcome) => `${withStatus(outcome).length} ${outcome}`);
+  const outcome = paint(STATUS_STYLES[status], status === "failed" ? "Failed" : "Cancelled");
+  return `${outcome} after ${time}: ${tally.join(", ")}. ${run}`;
+}

@@ -1,0 +1,178 @@
+import { Argument, Command, Option } from "commander";
+import { LOAD_STATUSES } from "../model/load.ts";
+import { VERSION } from "../model/version.ts";
+import { parseNames, parseSince, parseValue } from "./arguments.ts";
+import type { ExitCode } from "./failure.ts";
+import type { Session } from "./session.ts";
+
+/** Each loads on first use, so that `--help` needs no driver, and no command pays for another. */
+const commands = {
+  demo: () => import("./commands/demo.ts"),
+  init: () => import("./commands/init.ts"),
+  copy: () => import("./commands/copy.ts"),
+  run: () => import("./commands/run.ts"),
+  check: () => import("./commands/check.ts"),
+  discover: () => import("./commands/discover.ts"),
+  query: () => import("./commands/query.ts"),
+  loads: () => import("./commands/loads.ts"),
+  events: () => import("./commands/events.ts"),
+  state: () => import("./commands/state.ts"),
+  clear: () => import("./commands/clear.ts"),
+};
+
+interface Host {
+  /** Takes help and version text. */
+  print: (text: string) => void;
+  perform: (command: (session: Session) => Promise<ExitCode>) => Promise<void>;
+}
+
+/** The command line's grammar. Parsing throws a `CommanderError` rather than exit. */
+export function buildProgram({ print, perform }: Host): Command {
+  const program = new Command("rowprint")
+    .description("Load data so that every row can say where it came from.")
+    .option("--json", "print one JSON document, on failure too")
+    .option("--project <dir>", "the project's folder (default: the nearest one)", parseValue)
+    .version(VERSION, "-V, --version", "print the version")
+    .helpOption("-h, --help", "print help")
+    .configureHelp({ showGlobalOptions: true, subcommandTerm: termWithoutOptions })
+    .configureOutput({ writeOut: print, writeErr: print, outputError: () => {} })
+    .exitOverride()
+    .addHelpText("after", examples("demo", "copy orders.csv warehouse.duckdb", "run --help"));
+
+  function define(usage: string, summary: string, ...samples: string[]): Command {
+    return program
+      .command(usage)
+      .description(summary)
+      .addHelpText("after", examples(...samples));
+  }
+
+  program.commandsGroup("Start:");
+  define("demo", "Load sample data into DuckDB and show its lineage", "demo", "demo ~/try-rowprint")
+    .argument("[dir]", "where to make the project (default: rowprint-demo)", parseValue)
+    .action((dir) => perform(async (session) => (await commands.demo()).demo(dir, session)));
+
+  define("init", "Make a project to start from", "init", "init pipelines")
+    .argument("[dir]", "where to make it (default: here)", parseValue)
+    .action((dir) => perform(async (session) => (await commands.init()).init(dir, session)));
+
+  program.commandsGroup("Load:");
+  define(
+    "copy",
+    "Load files or tables with no manifest",
+    "copy orders.csv warehouse.duckdb",
+    "copy 'logs/*.jsonl.gz' lake --as raw.logs",
+    'copy "$SHOP_URL" warehouse.duckdb --table public.orders',
+  )
+    .argument("<source>", "a file, a quoted glob or a database URL", parseValue)
+    .argument("<sink>", "a .duckdb file, or a folder for Parquet", parseValue)
+    .option("--table <table>", "the source's table, or a pattern such as 'public.*'", parseValue)
+    .option("--as <table>", "the sink's table (default: named after the source)", parseValue)
+    .addOption(fullRefreshOption())
+    .action((source, sink, options) =>
+      perform(async (session) => (await commands.copy()).copy(source, sink, options, session)),
+    );
+
+  define(
+    "run",
+    "Run pipelines",
+    "run shop.yaml",
+    "run shop.yaml --select orders,customers --full-refresh",
+    "run pipelines/*.yaml --json",
+  )
+    .argument("<manifests...>", "YAML or JSON files, one for each pipeline")
+    .addOption(selectOption())
+    .addOption(fullRefreshOption())
+    .action((manifests, options) =>
+      perform(async (session) => (await commands.run()).run(manifests, options, session)),
+    );
+
+  define("clear", "Empty a pipeline's tables and forget their state", "clear shop.yaml --yes")
+    .addArgument(manifestArgument())
+    .addOption(selectOption())
+    .option("--yes", "do it; without this, only say what would be removed")
+    .action((manifest, options) =>
+      perform(async (session) => (await commands.clear()).clear(manifest, options, session)),
+    );
+
+  program.commandsGroup("Inspect:");
+  define("check", "Validate a manifest and test its connections", "check shop.yaml")
+    .addArgument(manifestArgument())
+    .addOption(selectOption())
+    .action((manifest, options) =>
+      perform(async (session) => (await commands.check()).check(manifest, options, session)),
+    );
+
+  define(
+    "discover",
+    "List a source's tables, keys and usable modes",
+    'discover "$SHOP_URL"',
+    "discover orders.csv --columns",
+  )
+    .argument("<source>", "a database URL, a file or a quoted glob", parseValue)
+    .option("--columns", "also list each table's columns")
+    .action((source, options) =>
+      perform(async (session) => (await commands.discover()).discover(source, options, session)),
+    );
+
+  define(
+    "query",
+    "Read a pipeline's sink with SQL",
+    'query shop.yaml "select * from orders limit 5"',
+    'query shop.yaml --json -- "$(cat report.sql)"',
+  )
+    .addArgument(manifestArgument())
+    .argument("<sql>", "in DuckDB's dialect, whatever the sink", parseValue)
+    .action((manifest, sql) =>
+      perform(async (session) => (await commands.query()).query(manifest, sql, session)),
+    );
+
+  define(
+    "loads",
+    "List the project's loads, newest last",
+    "loads --since 2h",
+    "loads --table orders --status failed --since 2030-01-31",
+  )
+    .option("--since <time>", "from this date, timestamp (UTC) or duration ago", parseSince)
+    .option("--table <table>", "only loads into this table", parseValue)
+    .addOption(new Option("--status <status>", "only loads in this state").choices(LOAD_STATUSES))
+    .action((options) =>
+      perform(async (session) => (await commands.loads()).loads(options, session)),
+    );
+
+  define("events", "List the OpenLineage events, newest last", "events --json", "events --flush")
+    .option("--flush", "first send those that wait for the backend")
+    .action((options) =>
+      perform(async (session) => (await commands.events()).events(options, session)),
+    );
+
+  define("state", "Show where each table's next load will start", "state shop.yaml")
+    .addArgument(manifestArgument())
+    .addOption(selectOption())
+    .action((manifest, options) =>
+      perform(async (session) => (await commands.state()).state(manifest, options, session)),
+    );
+
+  return program.helpCommand("help [command]", "Explain a command");
+}
+
+function manifestArgument(): Argument {
+  return new Argument("<manifest>", "the pipeline's YAML or JSON file").argParser(parseValue);
+}
+
+function selectOption(): Option {
+  return new Option("--select <tables>", "only these tables; repeat it or use commas").argParser(
+    parseNames,
+  );
+}
+
+function fullRefreshOption(): Option {
+  return new Option("--full-refresh", "read everything again and replace the target's rows");
+}
+
+function termWithoutOptions(command: Command): string {
+  return `${command.name()} ${command.usage().replace("[options]", "").trim()}`.trim();
+}
+
+function examples(...samples: string[]): string {
+  return `\nExamples:\n${samples.map((sample) => `  rowprint ${sample}`).join("\n")}`;
+}

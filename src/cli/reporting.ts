@@ -1,0 +1,27 @@
+import type { Reporter } from "../model/reporter.ts";
+import { targetOf } from "./load-views.ts";
+import type { Session } from "./session.ts";
+import { countOf } from "./terminal/format.ts";
+import { ProgressDisplay } from "./terminal/progress.ts";
+
+/** Does the work with its progress, notes and warnings on stderr, and leaves the terminal clean. */
+export async function withReporter<T>(
+  session: Session,
+  work: (options: { signal: AbortSignal; reporter: Reporter }) => Promise<T>,
+): Promise<T> {
+  const display = new ProgressDisplay(session.err);
+  const reporter: Reporter = {
+    warn: (message) => session.warn(message),
+    note: (message) => session.note(message),
+    progress: (progress) => display.update(progress),
+    finished(load) {
+      const rows = load.status === "committed" ? `, ${countOf(load.loaded_rows, "row")}` : "";
+      display.finish(load.load_id, `${targetOf(load)}: ${load.status}${rows}`);
+    },
+  };
+  try {
+    return await work({ signal: session.signal, reporter });
+  } finally {
+    display.stop();
+  }
+}
