@@ -1,6 +1,6 @@
 import { z } from "zod";
 
-export const FORMATS = ["csv", "tsv", "json", "jsonl", "parquet"] as const;
+const FORMATS = ["csv", "tsv", "json", "jsonl", "parquet"] as const;
 export type Format = (typeof FORMATS)[number];
 
 export const FileOptions = z.strictObject({
@@ -8,7 +8,7 @@ export const FileOptions = z.strictObject({
   delimiter: z
     .string()
     .regex(
-      /^(?:[\t -!#-/:-@[-`{-~]|\\t|tab|\p{Cc}(?<![\0\n\r\u0080-\u009f]))$/u,
+      /^(?:tab|\\t|[^\0\n\r"0-9A-Za-z\u0080-\uffff])$/,
       "Expected one ASCII character that is no letter, digit, quote or line break, or `tab`",
     )
     .optional()
@@ -20,9 +20,9 @@ export const FileOptions = z.strictObject({
     .describe("Of files with no byte order mark, such as `windows-1252`. Default: UTF-8"),
   header_row: z
     .int()
-    .positive()
+    .nonnegative()
     .optional()
-    .describe("The line of a CSV file's header, from 1. Default: the first below any title"),
+    .describe("The line of a CSV file's header, or 0 for none. Default: the first below any title"),
   max_record_bytes: z
     .int()
     .positive()

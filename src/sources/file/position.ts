@@ -2,12 +2,43 @@ import { z } from "zod";
 import { RowprintError } from "../../model/errors.ts";
 import type { Json } from "../../model/json.ts";
 
-const FileMark = z.tuple([z.string(), z.int().nonnegative(), z.string()]);
-const Position = z.object({ files: z.array(z.tuple([z.string(), FileMark])) });
+/** How much of one file has been loaded. Stored for ever; `docs/files.md` gives the encoding. */
+export interface Mark {
+  /** UTF-16 code units of text up to the end of the last record read; for Parquet, bytes. */
+  length: number;
+  /** Of that much of the file. */
+  digest: string;
+  /** Stands for the file's size, times and inode. Empty if the file must be read to tell. */
+  stamp: string;
+}
+
+const Position = z.object({
+  files: z.array(z.tuple([z.string(), z.int().nonnegative(), z.string(), z.string()])),
+});
+
+/** The marks by each file's path from the glob's root. */
+export function readPosition(position: Json | undefined): Map<string, Mark> {
+  if (position === undefined) return new Map();
+  const parsed = Position.safeParse(position);
+  if (!parsed.success) {
+    throw new RowprintError("state", "The saved list of loaded files cannot be read", {
+      hint: "Upgrade rowprint if a later version wrote it, or start again with --full-refresh.",
+    });
+  }
+  return new Map(
+    parsed.data.files.map(([name, length, digest, stamp]) => [name, { length, digest, stamp }]),
+  );
+}
+
+export function writePosition(marks: Map<string, Mark>): Json {
+  return {
+    files: [...marks]
+      .toSorted(([a], [b]) => (a < b ? -1 : 1))
+      .map(([name, { length, digest, stamp }]) => [name, length, digest, stamp]),
+  };
+}
 
 export function describePosition(position: Json): string {
-  const parsed = Position.safeParse(position);
-  if (!parsed.success) throw new RowprintError("state", "The saved position cannot be read");
-  const { length } = parsed.data.files;
-  return `${length} ${length === 1 ? "file" : "files"}`;
+  const { size } = readPosition(position);
+  return `${size} ${size === 1 ? "file" : "files"}`;
 }

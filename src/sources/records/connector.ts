@@ -1,7 +1,6 @@
 import { z } from "zod";
 import type { SourceConnector } from "../source.ts";
-
-export type Records = Iterable<unknown> | AsyncIterable<unknown>;
+import type { Records } from "./source.ts";
 
 function isRecords(value: unknown): value is Records {
   if (typeof value !== "object" || value === null) return false;

@@ -1,0 +1,99 @@
+import type { Batcher } from "./batcher.ts";
+import { CsvColumns } from "./csv-columns.ts";
+import type { Sample } from "./csv-sample.ts";
+import { CsvScanner } from "./csv-scanner.ts";
+import type { Cursor, Framer } from "./framing.ts";
+import { nextLine } from "./lines.ts";
+
+export class CsvFramer implements Framer {
+  readonly #cursor: Cursor;
+  readonly #batcher: Batcher;
+  readonly #delimiter: string;
+  readonly #row: CsvScanner;
+  readonly #columns: CsvColumns;
+  /** Where the rows start in the next text: past the header in the first, then at 0. */
+  #start: number;
+  #blankLine: number | undefined;
+  #hasWarnedOfBlanks = false;
+
+  /** The sample is of `text`, which must also start the first call of `frame`. */
+  constructor(text: string, sample: Sample, hasHeader: boolean, cursor: Cursor, batcher: Batcher) {
+    const { header, delimiter } = sample;
+    this.#cursor = cursor;
+    this.#batcher = batcher;
+    this.#delimiter = delimiter;
+    this.#row = new CsvScanner(delimiter);
+    this.#columns = new CsvColumns(sample, hasHeader);
+    this.#start = hasHeader ? nextLine(text, header.end) : header.start;
+    cursor.line = hasHeader ? header.nextLine : header.line;
+    // Even with no rows, the file has columns.
+    if (cursor.isFirstRead) batcher.csv(this.#columns.header, delimiter);
+  }
+
+  frame(text: string, isLast: boolean): number {
+    const row = this.#row;
+    let at = this.#start;
+    this.#start = 0;
+    while (at < text.length) {
+      row.scan(text, at);
+      if (row.end === text.length || row.quoting === "unclosed") {
+        if (!isLast || this.#waitsForRest(text)) break;
+      }
+      if (this.#isBlank(text)) this.#blankLine ??= this.#cursor.line;
+      else if (this.#cursor.take(text, at, row.end)) this.#spool(text.slice(at, row.end));
+      else this.#blankLine = undefined;
+      this.#cursor.line += row.lineBreaks + 1;
+      at = nextLine(text, row.end);
+    }
+    return at;
+  }
+
+  #waitsForRest(text: string): boolean {
+    const row = this.#row;
+    const isUnclosed = row.quoting === "unclosed";
+    // Rejecting the rest as one record could pass off thousands of rows as one bad one.
+    if (isUnclosed && text.slice(row.end).trim()) {
+      if (this.#cursor.isGrowing && this.#cursor.holdsBack(row.start, true)) return true;
+      throw this.#cursor.badData(
+        "a quote opens a field and is never closed",
+        'Close it, and double any quote inside it (""). If the file is cut off, fetch it again.',
+        this.#cursor.line + row.lineBreaks,
+      );
+    }
+    if (this.#isBlank(text) || row.end < text.length) return false;
+    return this.#cursor.holdsBack(row.start, isUnclosed || this.#columns.lacksFields(row));
+  }
+
+  #isBlank(text: string): boolean {
+    const row = this.#row;
+    if (row.holdsOnlyDelimiters) return true;
+    return row.fields === 1 && this.#columns.width > 1 && !text.slice(row.start, row.end).trim();
+  }
+
+  #spool(raw: string): void {
+    const row = this.#row;
+    const columns = this.#columns;
+    if (this.#blankLine !== undefined) this.#warnOfBlanks();
+    if (row.isSplit && !columns.lacksFields(row) && !columns.hasExtraFields(row)) {
+      const fields = columns.spell(row, raw);
+      this.#batcher.csv(columns.header, this.#delimiter).add(this.#cursor, fields);
+      return;
+    }
+    const reason = row.isSplit
+      ? `it has ${row.fields} ${row.fields === 1 ? "field" : "fields"}, and the header has ${columns.width}`
+      : 'a quoted field is not closed, or holds a quote that is not doubled ("")';
+    this.#batcher.csv(columns.header, this.#delimiter).reject(this.#cursor, raw, reason);
+  }
+
+  /** With one column, a blank line between rows is also how a NULL is written. */
+  #warnOfBlanks(): void {
+    if (this.#columns.width === 1 && !this.#hasWarnedOfBlanks) {
+      this.#hasWarnedOfBlanks = true;
+      this.#cursor.warn(
+        "blank lines in their only column",
+        `blank lines, such as line ${this.#blankLine}, are skipped. To load an empty value, write "".`,
+      );
+    }
+    this.#blankLine = undefined;
+  }
+}

@@ -1,0 +1,104 @@
+import { statSync } from "node:fs";
+import { join } from "node:path";
+import { z } from "zod";
+import type { Json } from "../../model/json.ts";
+import type { Batch } from "../batch.ts";
+import type { Read, ReadRequest, SourceContext } from "../source.ts";
+import { Batcher } from "./batcher.ts";
+import { stampOf } from "./fingerprint.ts";
+import { formatFromName, refuseForeign } from "./formats.ts";
+import { changedWhileRead, Input } from "./input.ts";
+import type { ListedFile } from "./listing.ts";
+import type { FileOptions } from "./options.ts";
+import { markParquet, PARQUET_SIGNATURE, parquetBatch } from "./parquet-file.ts";
+import { type Mark, readPosition, writePosition } from "./position.ts";
+import { readTextFile } from "./text-file.ts";
+import { limitWarnings, type Warn } from "./warnings.ts";
+
+const CHUNK_BYTES = 24 * 2 ** 20;
+const CHUNK_FILES = 2000;
+
+/** The names of consecutive files. */
+const Chunk = z.array(z.string());
+
+function intoChunks(files: ListedFile[]): string[][] {
+  const chunks: string[][] = [];
+  let chunk: string[] = [];
+  let bytes = 0;
+  for (const { name, stats } of files) {
+    if (chunk.length === 0) chunks.push(chunk);
+    chunk.push(name);
+    bytes += Number(stats.size);
+    if (bytes >= CHUNK_BYTES || chunk.length >= CHUNK_FILES) [chunk, bytes] = [[], 0];
+  }
+  return chunks;
+}
+
+/** The files that may hold something new. A file's mark is made from what was really read. */
+export class FileRead implements Read {
+  readonly chunks: string[][];
+  readonly #root: string;
+  readonly #options: FileOptions;
+  readonly #replaces: boolean;
+  readonly #signal: AbortSignal;
+  readonly #warn: Warn;
+  readonly #earlier: Map<string, Mark>;
+  readonly #marks: Map<string, Mark>;
+  /** The stamps, by path, of the files that the batches' reader opens for itself. */
+  readonly #readInPlace = new Map<string, string>();
+
+  constructor(
+    root: string,
+    files: ListedFile[],
+    options: FileOptions,
+    request: ReadRequest,
+    context: SourceContext,
+  ) {
+    this.#root = root;
+    this.#options = options;
+    this.#replaces = request.replaces;
+    this.#signal = context.signal;
+    this.#warn = limitWarnings((message) => context.warn(message));
+    this.#earlier = readPosition(request.position);
+    this.#marks = new Map(this.#earlier);
+    this.chunks = intoChunks(
+      files.filter(({ name, stats }) => this.#earlier.get(name)?.stamp !== stampOf(stats)),
+    );
+  }
+
+  async *fetch(chunk: Json, folder: string): AsyncGenerator<Batch> {
+    const batcher = new Batcher(folder);
+    for (const name of Chunk.parse(chunk)) {
+      await using input = await Input.open(join(this.#root, name), this.#signal);
+      refuseForeign(input.path, input.head);
+      const earlier = this.#earlier.get(name);
+      if (this.#isParquet(input)) {
+        const mark = await markParquet(input);
+        this.#marks.set(name, mark);
+        if (mark.digest === earlier?.digest) continue;
+        this.#readInPlace.set(input.path, stampOf(input.stats));
+        yield* batcher.finish();
+        yield await parquetBatch(input, name, folder);
+      } else {
+        const settings = { options: this.#options, replaces: this.#replaces, warn: this.#warn };
+        this.#marks.set(name, yield* readTextFile({ name, input, earlier, ...settings }, batcher));
+      }
+    }
+    yield* batcher.finish();
+  }
+
+  position(): Json {
+    for (const [path, stamp] of this.#readInPlace) {
+      const stats = statSync(path, { bigint: true, throwIfNoEntry: false });
+      if (stats && stampOf(stats) !== stamp) throw changedWhileRead(path);
+    }
+    return writePosition(this.#marks);
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {}
+
+  #isParquet({ path, head }: Input): boolean {
+    const format = this.#options.format ?? formatFromName(path);
+    return format ? format === "parquet" : head.indexOf(PARQUET_SIGNATURE) === 0;
+  }
+}

@@ -1,0 +1,102 @@
+import type { Batch } from "../batch.ts";
+import type { Batcher } from "./batcher.ts";
+import { findDialect } from "./csv-dialect.ts";
+import { CsvFramer } from "./csv-framer.ts";
+import { startsWith } from "./fingerprint.ts";
+import { formatFromName } from "./formats.ts";
+import { Cursor, type Framer } from "./framing.ts";
+import { changedWhileRead, type Input } from "./input.ts";
+import { jsonFramer } from "./json-framer.ts";
+import type { FileOptions } from "./options.ts";
+import type { Mark } from "./position.ts";
+import type { Warn } from "./warnings.ts";
+
+/** How much text a file's layout is judged by. */
+const SAMPLE_LENGTH = 2 ** 18;
+/** A file that was last written longer ago than this is taken to be finished. */
+const WRITER_PATIENCE_MS = 3_600_000;
+
+interface TextFile {
+  name: string;
+  input: Input;
+  earlier: Mark | undefined;
+  options: FileOptions;
+  replaces: boolean;
+  warn: Warn;
+}
+
+/** Spools the records that earlier loads did not take, and gives the file's new mark. */
+export async function* readTextFile(file: TextFile, batcher: Batcher): AsyncGenerator<Batch, Mark> {
+  const { input, earlier, options } = file;
+  const begins = (mark: Mark) => startsWith(input.text(options.encoding), mark);
+  const kept = earlier && (await begins(earlier)) ? earlier : undefined;
+  const cursor = new Cursor({
+    file: file.name,
+    path: input.path,
+    loaded: kept?.length ?? 0,
+    maxRecordBytes: options.max_record_bytes,
+    awaitsRest: !file.replaces && Date.now() - Number(input.stats.mtimeMs) < WRITER_PATIENCE_MS,
+    warn: file.warn,
+  });
+
+  let framer: Framer | undefined;
+  let pending = "";
+  function frame(text: string, isLast: boolean): void {
+    framer ??= chooseFramer(text, isLast, options, cursor, batcher);
+    const done = framer?.frame(text, isLast) ?? 0;
+    cursor.advance(text.slice(0, done));
+    if (!isLast && (framer || text.length > SAMPLE_LENGTH * 4)) cursor.checkSize(text.slice(done));
+    pending = pending.slice(done);
+  }
+
+  let wanted = SAMPLE_LENGTH;
+  for await (const piece of input.text(options.encoding)) {
+    pending += piece;
+    if (pending.length < wanted) continue;
+    // A last CR may be half of a CRLF.
+    frame(pending.endsWith("\r") ? pending.slice(0, -1) : pending, false);
+    // Doubling keeps a long record from being scanned once for each piece.
+    wanted = Math.min(pending.length * 2, Math.max(options.max_record_bytes, pending.length) + 2);
+    yield* batcher.drain();
+  }
+  const change = await input.changeSinceOpened();
+  cursor.isGrowing = change === "grown";
+  frame(pending, true);
+
+  const mark = { ...cursor.extent(), stamp: cursor.hasHeldBack ? "" : input.stamp };
+  if (change !== "none" && !((await begins(mark)) && (!kept || (await begins(kept))))) {
+    throw changedWhileRead(input.path);
+  }
+  yield* batcher.drain();
+  return mark;
+}
+
+/** Undefined while the text holds no whole row. */
+function chooseFramer(
+  text: string,
+  isWhole: boolean,
+  options: FileOptions,
+  cursor: Cursor,
+  batcher: Batcher,
+): Framer | undefined {
+  if (text.slice(0, 2).includes("\0")) {
+    const hint = "If it is UTF-16, set source.options.encoding to utf-16le or utf-16be.";
+    throw cursor.badData("the file starts with a zero byte, so it is not plain text", hint);
+  }
+  const named = options.format ?? formatFromName(cursor.file);
+  const format = named ?? (/^\s*(\{\s*["}]|\[\s*[{\]])/.test(text) ? "json" : "csv");
+  let framer: Framer | undefined;
+  if (format === "json" || format === "jsonl") {
+    if (text.trim()) framer = jsonFramer(text, format === "jsonl", cursor, batcher);
+  } else {
+    const sample = findDialect(
+      text,
+      isWhole,
+      { ...options, prefersTabs: format === "tsv" },
+      cursor,
+    );
+    framer = sample && new CsvFramer(text, sample, options.header_row !== 0, cursor, batcher);
+  }
+  if (!framer && isWhole) cursor.warn("nothing in them", "the file is empty.");
+  return framer;
+}

@@ -1,0 +1,132 @@
+import { messageOf } from "../model/errors.ts";
+
+const QUOTE = 0x22;
+const MINUS = 0x2d;
+const POINT = 0x2e;
+const ZERO = 0x30;
+const NINE = 0x39;
+const COLON = 0x3a;
+const BACKSLASH = 0x5c;
+const SPACE = 0x20;
+
+/** A double gives back any 15 digits. */
+const LONGEST_SAFE_DECIMAL = 16;
+const EXPONENT = /[eE][+-]?\d+/y;
+const ESCAPE = /\\(?:ud[89ab]..\\ud[c-f]..|(ud[89a-f])|.)/gi;
+
+/**
+ * Checks one record, and spells it as a `JsonBatch` holds it. Values are copied as text: what
+ * `JSON.parse` makes of them serves only for the checks.
+ */
+export function prepareJsonRecord(json: string, numberTag: string): string | { reason: string } {
+  let parsed: unknown;
+  try {
+    parsed = JSON.parse(json);
+  } catch (error) {
+    // The parser's own message quotes the record.
+    const position = / at position (\d+)/.exec(messageOf(error))?.[1];
+    const where = position ? ` at character ${Number(position) + 1}` : "";
+    return { reason: `it is not valid JSON${where}` };
+  }
+  if (typeof parsed !== "object" || parsed === null || Array.isArray(parsed)) {
+    return { reason: `it is ${kindOf(parsed)}, and a record must be a JSON object` };
+  }
+  if (json.includes("\\u") && hasLoneSurrogate(json)) {
+    return { reason: "it holds half of a surrogate pair, which is not Unicode text" };
+  }
+  const { text, keys } = respell(json, numberTag);
+  if (keys !== countKeys(parsed)) return { reason: "an object in it has the same key twice" };
+  return text;
+}
+
+/** The index of the quote that closes the string opened at `start`, or -1. */
+export function closingQuote(json: string, start: number): number {
+  for (let at = start + 1; at < json.length; at++) {
+    const code = json.charCodeAt(at);
+    if (code === QUOTE) return at;
+    if (code === BACKSLASH) at++;
+  }
+  return -1;
+}
+
+function kindOf(value: unknown): string {
+  if (value === null) return "null";
+  return Array.isArray(value) ? "a list" : `a ${typeof value}`;
+}
+
+function hasLoneSurrogate(json: string): boolean {
+  for (const [, lone] of json.matchAll(ESCAPE)) if (lone) return true;
+  return false;
+}
+
+function countKeys(root: object): number {
+  let keys = 0;
+  const pending: unknown[] = [root];
+  while (pending.length > 0) {
+    const container = pending.pop() ?? [];
+    const isList = Array.isArray(container);
+    const values: unknown[] = isList ? container : Object.values(container);
+    if (!isList) keys += values.length;
+    for (const value of values) if (typeof value === "object") pending.push(value);
+  }
+  return keys;
+}
+
+/** Tags fragile numbers in valid JSON, drops tabs and line breaks, and counts the keys written. */
+function respell(json: string, numberTag: string): { text: string; keys: number } {
+  let text = "";
+  let copied = 0;
+  let keys = 0;
+  for (let at = 0; at < json.length; at++) {
+    const code = json.charCodeAt(at);
+    if (code === QUOTE) {
+      at = closingQuote(json, at);
+    } else if (code === COLON) {
+      keys++;
+    } else if (code === MINUS || isDigit(code)) {
+      const end = numberEnd(json, at);
+      if (isFragile(json, at, end)) {
+        text += `${json.slice(copied, at)}"${numberTag}${json.slice(at, end)}"`;
+        copied = end;
+      }
+      at = end - 1;
+    } else if (code < SPACE) {
+      text += json.slice(copied, at);
+      while (json.charCodeAt(at + 1) <= SPACE) at++;
+      copied = at + 1;
+    }
+  }
+  return { text: copied === 0 ? json : text + json.slice(copied), keys };
+}
+
+function isDigit(code: number): boolean {
+  return code >= ZERO && code <= NINE;
+}
+
+function numberEnd(json: string, start: number): number {
+  let end = start + 1;
+  let code = json.charCodeAt(end);
+  while (isDigit(code) || code === POINT) code = json.charCodeAt(++end);
+  if (code !== 0x65 && code !== 0x45) return end;
+  EXPONENT.lastIndex = end;
+  EXPONENT.test(json);
+  return EXPONENT.lastIndex;
+}
+
+/** Whether DuckDB might print the number differently: `1e3`, `1.10`, `-0`, a long or tiny decimal. */
+function isFragile(json: string, start: number, end: number): boolean {
+  const digits = json.charCodeAt(start) === MINUS ? start + 1 : start;
+  let hasPoint = false;
+  for (let at = digits; at < end; at++) {
+    const code = json.charCodeAt(at);
+    if (code === POINT) hasPoint = true;
+    else if (code > NINE) return true;
+  }
+  const startsWithZero = json.charCodeAt(digits) === ZERO;
+  if (!hasPoint) return startsWithZero && digits > start;
+  return (
+    end - digits > LONGEST_SAFE_DECIMAL ||
+    json.charCodeAt(end - 1) === ZERO ||
+    (startsWithZero && json.startsWith("0.0000", digits))
+  );
+}
