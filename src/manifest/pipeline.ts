@@ -2,6 +2,7 @@ import type { z } from "zod";
 import type { TableName } from "../model/dataset.ts";
 import type { Feature, TechnicalNaming } from "../model/technical.ts";
 import type { ColumnType } from "../model/types.ts";
+import type { MapEntry } from "./entry.ts";
 
 /** What a connector adds to the manifest, beside the keys that every source or sink has. */
 export interface ConnectorSchema {
@@ -15,6 +16,11 @@ export interface ConnectorSchema {
   keysFor(location: string): Record<string, string> | undefined;
 }
 
+export interface Connectors {
+  sources: Record<string, ConnectorSchema>;
+  sinks: Record<string, ConnectorSchema>;
+}
+
 export interface Project {
   root: string;
   /** Where the store, locks and staged chunks live: `.rowprint` under the root. */
@@ -23,6 +29,8 @@ export interface Project {
   env: Record<string, string | undefined>;
   /** From `rowprint.yaml`; the `OPENLINEAGE_*` variables override it. */
   openlineage: { url?: string; api_key?: string; endpoint?: string };
+  /** From `rowprint.yaml`. A connection's variables need to be set only once it is used. */
+  connections: ReadonlyMap<string, MapEntry>;
 }
 
 /** A manifest with its variables, connections and defaults filled in. Plain data. */

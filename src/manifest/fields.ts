@@ -1,0 +1,145 @@
+import { z } from "zod";
+import { nearest } from "../model/spelling.ts";
+import { FEATURES, PRESETS, TECHNICAL_NAMINGS } from "../model/technical.ts";
+import { parseDuration } from "../model/time.ts";
+import { parseType, TYPE_NAMES } from "../model/types.ts";
+import { MODES } from "./pipeline.ts";
+import { parseTableName } from "./table-name.ts";
+
+// The keys that do not depend on a connector. A message here continues "<the key's path> …".
+
+const text = z.string().min(1);
+/** Arrives as the characters that were written, whichever it is. */
+const textOrNumber = z.union([text, z.number()]).transform(String);
+const names = z.union([text, z.array(text)]).transform((value) => [value].flat());
+const someNames = z.union([text, z.array(text).min(1)]).transform((value) => [value].flat());
+
+const tableText = text.transform((value, context) => {
+  const table = parseTableName(value);
+  if (table) return table;
+  context.addIssue('must be NAME or SCHEMA.NAME. Quote a part that holds a dot: raw."v1.orders"');
+  return z.NEVER;
+});
+
+const tableParts = z
+  .strictObject({ schema: z.string().optional(), name: text.optional() })
+  .transform(({ schema = "", name = "*" }) => ({ schema, name }));
+
+const table = z.union([tableText, tableParts]).meta({ id: "TableName" });
+
+const columnType = text.transform((value, context) => {
+  const type = parseType(value);
+  if (type) return type;
+  const meant = nearest(value.replace(/\s*\(.*/, ""), [...TYPE_NAMES, "varchar", "numeric"]);
+  const advice = /^\s*(decimal|numeric)/i.test(value)
+    ? "Give a decimal its digits, at most 38: decimal(10,2)"
+    : meant
+      ? `Did you mean "${meant}"?`
+      : `The types are ${TYPE_NAMES.join(", ")}, and lists such as text[]`;
+  context.addIssue(`is not a type that rowprint has. ${advice}`);
+  return z.NEVER;
+});
+
+export const column = z
+  .strictObject({
+    type: columnType.optional().describe("As in SQL: bigint, text, decimal(10,2)"),
+    nullable: z.boolean().optional().describe("With false, a NULL fails the load"),
+    description: z.string().optional(),
+  })
+  .meta({ id: "Column" });
+
+export const pipelineFields = {
+  $schema: z.string().optional().describe("For editors; rowprint does not read it"),
+  name: text.optional().describe("The pipeline's name; by default the file's"),
+  namespace: text.optional().describe("The OpenLineage job namespace; by default the name"),
+  owner: text.optional().describe("The team or person to ask"),
+  schedule: text.optional().describe("When your scheduler runs it, as cron; recorded only"),
+  documentation_url: text.optional().describe("Where the pipeline is documented"),
+};
+
+export const tableFields = {
+  description: z.string().optional().describe("What the table holds"),
+  owner: pipelineFields.owner,
+  layer: text.optional().describe("Such as raw, staging or mart"),
+  columns: z.record(z.string(), column).optional().describe("By source or target name"),
+};
+
+export const sourceFields = {
+  id: textOrNumber.optional().describe("Tells apart shards that share a table name"),
+};
+
+export const databaseFields = {
+  table: table.optional().describe("SCHEMA.NAME, where * matches any characters"),
+  query: text.optional().describe("A SELECT to read instead of a table"),
+  exclude_tables: z
+    .union([tableText, z.array(table)])
+    .transform((value) => [value].flat())
+    .optional()
+    .describe("Names or patterns that a pattern in `table` leaves out"),
+};
+
+export const sourceOptions = z.object({
+  incremental_column: text.optional().describe("The cursor: a column that grows with each change"),
+  initial_value: textOrNumber.optional().describe("The cursor value where the first load starts"),
+  lookback: textOrNumber
+    .refine(
+      (value) => /^\d+(\.\d+)?$/.test(value) || parseDuration(value) !== undefined,
+      'must be a duration from milliseconds to weeks, such as "5 minutes", or a plain number',
+    )
+    .optional()
+    .describe("How far behind the cursor to read again: `5 minutes`, or a number"),
+  columns: someNames.optional().describe("Load only these columns"),
+  exclude: names.optional().describe("Leave these columns out"),
+  filter: text.optional().describe("Load only the rows that meet this SQL condition"),
+  max_threads: z.int().min(1).optional().describe("How many chunks and tables to read at once"),
+});
+
+function isPreset(name: string): name is keyof typeof PRESETS {
+  return name in PRESETS;
+}
+
+const lineage = z
+  .union([
+    z.boolean(),
+    z.strictObject({
+      enabled: z.boolean().optional().describe("With false, the preset is `off`"),
+      preset: z.enum(Object.keys(PRESETS).filter(isPreset)).optional(),
+      features: z
+        .strictObject(Object.fromEntries(FEATURES.map((name) => [name, z.boolean().optional()])))
+        .optional()
+        .describe("Switched on or off on top of the preset"),
+    }),
+  ])
+  .meta({ id: "Lineage" });
+
+export const sinkFields = {
+  table: table.optional().describe("[SCHEMA.]NAME, or SCHEMA.* for the source's name"),
+  strategy: z
+    .strictObject({
+      mode: z.enum(MODES).optional().describe("By default full_refresh"),
+      unique_key: someNames.optional().describe("By default the source's primary key"),
+    })
+    .meta({ id: "Strategy" })
+    .optional(),
+};
+
+export const sinkOptions = z.object({
+  lineage: lineage.optional().describe("Which technical columns rows get; by default `standard`"),
+  technical_columns_naming: z.enum(TECHNICAL_NAMINGS).optional().describe("By default canonical"),
+  naming: z.enum(["snake_case", "preserve"]).optional().describe("By default snake_case"),
+  adopt: z.boolean().optional().describe("Allow removing rows that rowprint did not load"),
+});
+
+export const commonSource = z.object({
+  ...sourceFields,
+  ...databaseFields,
+  options: sourceOptions.optional(),
+});
+
+export const commonSink = z.object({ ...sinkFields, options: sinkOptions.optional() });
+
+export const openlineage = z.strictObject({
+  url: z.string().optional().meta({ description: "Where to send events", secret: true }),
+  api_key: z.string().optional().meta({ description: "Sent as a bearer token", secret: true }),
+  endpoint: z.string().optional().describe("The path under `url`; by default api/v1/lineage"),
+});

@@ -1,0 +1,99 @@
+import { statSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { parseEnv } from "node:util";
+import { z } from "zod";
+import { hasCode, RowprintError } from "../model/errors.ts";
+import { type Entry, find, isNull, type MapEntry, textOf } from "./entry.ts";
+import { entryFromText } from "./from-text.ts";
+import type { Connectors, Project } from "./pipeline.ts";
+import { Problems } from "./problems.ts";
+import {
+  connectionSchema,
+  endpointSchema,
+  projectSchema,
+  writableConnectors,
+  writtenSchemas,
+} from "./schema.ts";
+import { readTextFile, shownPath } from "./text-file.ts";
+import { type Checking, validate, withoutExtensions } from "./validate.ts";
+import { fillVariables } from "./variables.ts";
+
+export const PROJECT_FILE = "rowprint.yaml";
+const STATE_FOLDER = ".rowprint";
+
+function stat(path: string) {
+  try {
+    return statSync(path);
+  } catch (error) {
+    if (hasCode(error, "ENOENT", "ENOTDIR", "EACCES")) return undefined;
+    throw error;
+  }
+}
+
+function nearestProject(folder: string): string | undefined {
+  if (stat(join(folder, PROJECT_FILE)) || stat(join(folder, STATE_FOLDER))?.isDirectory()) {
+    return folder;
+  }
+  return dirname(folder) === folder ? undefined : nearestProject(dirname(folder));
+}
+
+function findRoot({ project, manifestPath }: { project?: string; manifestPath?: string }): string {
+  const named = project || process.env.ROWPRINT_PROJECT;
+  if (named) {
+    if (stat(named)?.isDirectory() !== false) return resolve(named);
+    throw new RowprintError("usage", `The project ${shownPath(named)} is not a folder.`, {
+      hint: `Name the folder that holds ${PROJECT_FILE} or ${STATE_FOLDER}.`,
+    });
+  }
+  const aboveManifest = manifestPath && nearestProject(dirname(resolve(manifestPath)));
+  return aboveManifest || (nearestProject(process.cwd()) ?? process.cwd());
+}
+
+function checkConnection(connection: MapEntry, connectors: Connectors, checking: Checking): void {
+  const schemas = new Map(
+    (["sink", "source"] as const).flatMap((side) =>
+      [...writableConnectors(connectors, side)].map(
+        ([type, connector]) => [type, endpointSchema(side, type, connector)] as const,
+      ),
+    ),
+  );
+  const endpoint = schemas.get(textOf(find(connection, "type")) ?? "");
+  const untyped = z.looseObject({ type: z.enum([...schemas.keys()].toSorted()) });
+  const schema = endpoint ? connectionSchema(endpoint) : untyped;
+  validate(connection, schema, { ...checking, skipVariables: true });
+}
+
+function readSettings(file: Entry, connectors: Connectors) {
+  const problems = new Problems();
+  const checking = { problems, fileSchema: writtenSchemas(connectors).project };
+  const settings = validate(withoutExtensions(file), projectSchema(z.looseObject({})), checking);
+  const listed = find(file, "connections");
+  const connections = new Map<string, MapEntry>();
+  for (const [name, connection] of listed?.kind === "map" ? listed.members : []) {
+    if (connection.kind !== "map") continue;
+    checkConnection(connection, connectors, checking);
+    connections.set(name, connection);
+  }
+  problems.throwIfAny();
+  // `${NAME:-}` leaves a setting unset.
+  const given = Object.entries(settings?.openlineage ?? {}).filter(([, value]) => value !== "");
+  return { connections, openlineage: Object.fromEntries(given) };
+}
+
+/** Finds the project and reads its settings. Creates nothing. */
+export async function openProject(
+  where: { project?: string; manifestPath?: string },
+  connectors: Connectors,
+): Promise<Project> {
+  const root = findRoot(where);
+  // A Python virtual environment is often a folder called .env.
+  const envPath = join(root, ".env");
+  const envText = stat(envPath)?.isDirectory() ? undefined : await readTextFile(envPath);
+  const env = { ...parseEnv(envText ?? ""), ...process.env };
+  const path = join(root, PROJECT_FILE);
+  const file = entryFromText((await readTextFile(path)) ?? "", shownPath(path));
+  const settings = isNull(file)
+    ? { connections: new Map(), openlineage: {} }
+    : readSettings(fillVariables(file, env), connectors);
+  return { root, stateFolder: join(root, STATE_FOLDER), env, ...settings };
+}

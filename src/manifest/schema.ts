@@ -1,0 +1,115 @@
+import { z } from "zod";
+import * as fields from "./fields.ts";
+import { RECORDS } from "./from-object.ts";
+import type { Connectors, ConnectorSchema } from "./pipeline.ts";
+
+export type Side = "source" | "sink";
+
+const connection = z.string().min(1).describe("The name of a connection in rowprint.yaml");
+
+export function connectorsOf(connectors: Connectors, side: Side): Map<string, ConnectorSchema> {
+  return new Map(Object.entries(side === "source" ? connectors.sources : connectors.sinks));
+}
+
+/** The connectors that a file can name, and that messages may suggest. */
+export function writableConnectors(connectors: Connectors, side: Side) {
+  return new Map([...connectorsOf(connectors, side)].filter(([type]) => type !== RECORDS));
+}
+
+function title(...words: string[]): string {
+  return words.map((word) => word.charAt(0).toUpperCase() + word.slice(1)).join("");
+}
+
+function describeEndpoint(side: Side, type: string, connector: ConnectorSchema) {
+  const options = side === "source" ? fields.sourceOptions : fields.sinkOptions;
+  return z.strictObject({
+    type: z.literal(type),
+    ...connector.keys.shape,
+    ...(side === "source" ? fields.sourceFields : fields.sinkFields),
+    ...(connector.hasTables ? fields.databaseFields : {}),
+    options: z
+      .strictObject({ ...connector.options.shape, ...options.shape })
+      .meta({ id: title(type, side, "options") })
+      .optional(),
+  });
+}
+
+/** Building a schema costs far more than using it, and a batch may have thousands of tables. */
+const endpointSchemas = new WeakMap<ConnectorSchema, z.ZodObject>();
+
+/** A source or sink of one type, as it must be once connection and defaults are merged in. */
+export function endpointSchema(side: Side, type: string, connector: ConnectorSchema): z.ZodObject {
+  const schema = endpointSchemas.get(connector) ?? describeEndpoint(side, type, connector);
+  endpointSchemas.set(connector, schema);
+  return schema;
+}
+
+/** Stands in where the type is missing or wrong, so that the other keys are still checked. */
+export function untypedEndpointSchema(connectors: Connectors, side: Side) {
+  const known = writableConnectors(connectors, side);
+  const anyOf = (part: "keys" | "options") => {
+    const names = [...known.values()].flatMap((connector) => Object.keys(connector[part].shape));
+    return z.object(Object.fromEntries(names.map((name) => [name, z.unknown().optional()])));
+  };
+  const union = { keys: anyOf("keys"), options: anyOf("options"), keysFor: () => undefined };
+  return endpointSchema(side, "any", { ...union, hasTables: side === "source" }).extend({
+    type: z.enum([...known.keys()]),
+    connection: connection.optional(),
+  });
+}
+
+/** What a named connection may hold: where the system is, but not which table. */
+export function connectionSchema(endpoint: z.ZodObject): z.ZodObject {
+  const perTable = { ...fields.databaseFields, ...fields.sinkFields };
+  const shape = Object.entries(endpoint.shape).filter(([key]) => !(key in perTable));
+  return z.strictObject(Object.fromEntries(shape));
+}
+
+export function singleSchema<T extends z.ZodType>(endpoints: Record<Side, T>) {
+  return z.strictObject({ ...fields.pipelineFields, ...endpoints, ...fields.tableFields });
+}
+
+export function batchSchema<T extends z.ZodType>({ source, sink }: Record<Side, T>) {
+  const endpoints = { source: source.optional(), sink: sink.optional() };
+  const table = z.strictObject({ ...endpoints, ...fields.tableFields }).meta({ id: "Table" });
+  return z.strictObject({
+    ...fields.pipelineFields,
+    defaults: z.strictObject(endpoints).optional().describe("What every table starts from"),
+    tables: z.array(table).min(1),
+  });
+}
+
+export function projectSchema<T extends z.ZodType>(connectionOfAnyType: T) {
+  return z.strictObject({
+    $schema: fields.pipelineFields.$schema,
+    connections: z.record(z.string(), connectionOfAnyType).optional().describe("By name"),
+    openlineage: fields.openlineage.optional(),
+  });
+}
+
+function writtenEndpoints(connectors: Connectors, side: Side) {
+  const variants = [...writableConnectors(connectors, side)].map(([type, connector]) => {
+    const complete = endpointSchema(side, type, connector);
+    return { complete, partial: complete.partial().extend({ connection: connection.optional() }) };
+  });
+  return {
+    whole: z
+      .union(
+        variants.flatMap(({ complete, partial }) => [complete, partial.extend({ connection })]),
+      )
+      .meta({ id: title(side) }),
+    partial: z.union(variants.map(({ partial }) => partial)).meta({ id: title("partial", side) }),
+    connections: variants.map(({ complete }) => connectionSchema(complete)),
+  };
+}
+
+/** The files as they are written, before merging. Editors' schemas and types come from these. */
+export function writtenSchemas(connectors: Connectors) {
+  const source = writtenEndpoints(connectors, "source");
+  const sink = writtenEndpoints(connectors, "sink");
+  return {
+    single: singleSchema({ source: source.whole, sink: sink.whole }),
+    batch: batchSchema({ source: source.partial, sink: sink.partial }),
+    project: projectSchema(z.union([...source.connections, ...sink.connections])),
+  };
+}

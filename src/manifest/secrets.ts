@@ -1,0 +1,75 @@
+import { sha256 } from "../model/ids.ts";
+import type { Json } from "../model/json.ts";
+import { secretsIn } from "../model/secrets.ts";
+import { type Entry, type ScalarEntry } from "./entry.ts";
+import { openlineage } from "./fields.ts";
+import type { Connectors, Project } from "./pipeline.ts";
+
+/** The keys that any connector marks as secret. By name, so that a misplaced one counts too. */
+export function secretKeys({ sources, sinks }: Connectors): Set<string> {
+  const schemas = [...Object.values(sources), ...Object.values(sinks)]
+    .flatMap(({ keys, options }) => [keys, options])
+    .concat(openlineage);
+  const fields = schemas.flatMap(({ shape }) => Object.entries(shape));
+  const isSecret = (field: (typeof fields)[number][1]): boolean =>
+    field.meta()?.secret === true || ("innerType" in field.def && isSecret(field.def.innerType));
+  return new Set(fields.filter(([, field]) => isSecret(field)).map(([key]) => key));
+}
+
+/** Of an address, only its credentials are secret. Anything else is secret as a whole. */
+function secretParts(value: string): string[] {
+  // `secretsIn` searches running text, where a space ends a password. Here it does not.
+  const password = /^\s*[\w+.-]+:\/\/[^:/]*:(.+)@/s.exec(value)?.slice(1) ?? [];
+  const parts = [...password, ...secretsIn(value)];
+  const isAddress = /:\/\/|^\s*\w+\s*=\s*[^=\s]/.test(value);
+  return (parts.length > 0 || isAddress ? parts : [value]).filter((part) => part !== "");
+}
+
+function secretValues(entry: Entry, keys: ReadonlySet<string>, isSecret = false): string[] {
+  if (entry.kind === "opaque") return [];
+  if (entry.kind === "scalar") return isSecret && entry.value !== null ? [entry.text] : [];
+  if (entry.kind === "list") return entry.items.flatMap((it) => secretValues(it, keys, isSecret));
+  return [...entry.members].flatMap(([key, member]) =>
+    secretValues(member, keys, isSecret || keys.has(key)),
+  );
+}
+
+/** The secrets in these entries, whose variables are filled, and in the project. */
+export function secretsOf(entries: Entry[], project: Project, connectors: Connectors): string[] {
+  const keys = secretKeys(connectors);
+  const { env, openlineage: backend, connections } = project;
+  const values = [...entries, ...connections.values()].flatMap((it) => secretValues(it, keys));
+  const addresses = [...values, backend.url ?? "", env.OPENLINEAGE_URL ?? ""];
+  const tokens = [backend.api_key ?? "", env.OPENLINEAGE_API_KEY ?? ""];
+  return [...new Set([...addresses.flatMap(secretParts), ...tokens])].filter((it) => it !== "");
+}
+
+function blanked({ text }: ScalarEntry): string {
+  if (/^\$\{\w+\}$/.test(text)) return text;
+  return secretParts(text).reduce(
+    // In its own place first: a password such as "postgres" also appears elsewhere in its URL.
+    (rest, secret) =>
+      rest.includes(`:${secret}@`)
+        ? rest.replace(`:${secret}@`, ":***@")
+        : rest.replaceAll(secret, "***"),
+    text,
+  );
+}
+
+function hashable(entry: Entry, keys: ReadonlySet<string>, isSecret = false): Json {
+  if (entry.kind === "opaque") return null;
+  if (entry.kind === "list") return entry.items.map((item) => hashable(item, keys, isSecret));
+  if (entry.kind === "scalar") {
+    if (entry.value === null) return null;
+    return isSecret ? blanked(entry) : entry.text;
+  }
+  const members = [...entry.members]
+    .toSorted(([a], [b]) => (a < b ? -1 : 1))
+    .map(([key, member]) => [key, hashable(member, keys, isSecret || keys.has(key))] as const);
+  return Object.fromEntries(members);
+}
+
+/** Layout, comments, key order and a changed password make no difference to it. */
+export function manifestHash(unfilled: Entry, connectors: Connectors): string {
+  return sha256(JSON.stringify(hashable(unfilled, secretKeys(connectors))));
+}

@@ -1,0 +1,99 @@
+import type { z } from "zod";
+import { FEATURES, type Feature, PRESETS } from "../model/technical.ts";
+import { type Endpoint, readEndpoint, type Reading } from "./endpoint.ts";
+import { type Entry, find, type MapEntry, textOf } from "./entry.ts";
+import { column, commonSink, commonSource } from "./fields.ts";
+import { inherit } from "./inherit.ts";
+import type { ColumnSpec, SinkSpec, SourceSpec, TableSpec } from "./pipeline.ts";
+import { checkPair, checkSink, checkSource } from "./rules.ts";
+import { connectorsOf, type Side } from "./schema.ts";
+import { validate } from "./validate.ts";
+
+type CommonSource = z.output<typeof commonSource>;
+type CommonSink = z.output<typeof commonSink>;
+
+export function sourceSpec({ spec, common }: Endpoint<CommonSource>): SourceSpec | undefined {
+  if (!spec || !common) return undefined;
+  const { options = {} } = common;
+  const { incremental_column: cursor, initial_value: initialValue, lookback } = options;
+  return {
+    ...spec,
+    id: common.id,
+    table: common.table,
+    query: common.query,
+    excludeTables: common.exclude_tables ?? [],
+    cursor: cursor === undefined ? undefined : { column: cursor, initialValue, lookback },
+    columns: options.columns,
+    exclude: options.exclude ?? [],
+    filter: options.filter,
+    maxThreads: options.max_threads,
+  };
+}
+
+function featuresOf(lineage: NonNullable<CommonSink["options"]>["lineage"] = true): Feature[] {
+  const settings = typeof lineage === "boolean" ? { enabled: lineage } : lineage;
+  const { enabled = true, preset = "standard", features = {} } = settings;
+  const inPreset: readonly Feature[] = PRESETS[enabled ? preset : "off"];
+  return FEATURES.filter((feature) => features[feature] ?? inPreset.includes(feature));
+}
+
+function sinkSpec({ spec, common }: Endpoint<CommonSink>): SinkSpec | undefined {
+  if (!spec || !common) return undefined;
+  const { strategy = {}, options = {} } = common;
+  return {
+    ...spec,
+    table: common.table ?? { schema: "", name: "*" },
+    mode: strategy.mode ?? "full_refresh",
+    uniqueKey: strategy.unique_key,
+    features: featuresOf(options.lineage),
+    technicalNaming: options.technical_columns_naming ?? "canonical",
+    naming: options.naming ?? "snake_case",
+    adopt: options.adopt ?? false,
+  };
+}
+
+/** One by one, because Zod would drop a column called `__proto__` from a record. */
+function columnSpecs(columns: Entry | undefined, reading: Reading): ColumnSpec[] {
+  if (columns?.kind !== "map") return [];
+  return [...columns.members.keys()].flatMap((name) => {
+    const entry = find(columns, name);
+    return entry ? [{ name, ...validate(entry, column, reading) }] : [];
+  });
+}
+
+function withDefaults(table: MapEntry, defaults: Entry | undefined, side: Side, reading: Reading) {
+  const [own, base] = [find(table, side), find(defaults, side)];
+  if (own?.kind === "map" && base?.kind === "map") {
+    const connectors = connectorsOf(reading.connectors, side);
+    return inherit(base, own, { connectors, connections: reading.project.connections });
+  }
+  const entry = own ?? base;
+  const isInBatch = table.place.path.length > 0;
+  if (!entry && isInBatch && !reading.problems.wasMeant(side, "defaults")) {
+    reading.problems.add(table.place, `needs a "${side}", here or under defaults.`);
+  }
+  return entry?.kind === "map" ? entry : undefined;
+}
+
+/** Undefined if anything is wrong with the table; the reasons are then among the problems. */
+export function readTable(
+  table: MapEntry,
+  defaults: Entry | undefined,
+  reading: Reading,
+): TableSpec | undefined {
+  const sourceEntry = withDefaults(table, defaults, "source", reading);
+  const sinkEntry = withDefaults(table, defaults, "sink", reading);
+  const from = sourceEntry && readEndpoint(sourceEntry, "source", commonSource, reading);
+  const to = sinkEntry && readEndpoint(sinkEntry, "sink", commonSink, reading);
+  if (from) checkSource(from, reading.problems);
+  if (to) checkSink(to, reading.problems);
+  if (from && to) checkPair(from, to, reading.problems);
+
+  const columns = columnSpecs(find(table, "columns"), reading);
+  const [source, sink] = [from && sourceSpec(from), to && sinkSpec(to)];
+  if (!source || !sink) return undefined;
+  const [description, owner, layer] = ["description", "owner", "layer"].map((key) =>
+    textOf(find(table, key)),
+  );
+  return { source, sink, description, owner, layer, columns };
+}
