@@ -89,11 +89,19 @@ function findHeader(rows: SampleRow[]): number {
     const previous = rows[index - 1];
     if (!previous || row.filled < 2) return false;
     const isSetApart = previous.nextLine < row.line;
+    const body = rows.slice(index + 1);
+    // A lone column in which a few values hold a comma looks much the same.
+    const isMoreThanOneColumn =
+      previous.cells.length > 1 ||
+      body.length >= index ||
+      !body.every(looksLikeNames) ||
+      (row.filled > 2 && isSetApart);
     return (
-      (isSetApart || index < rows.length - 1) &&
+      isMoreThanOneColumn &&
+      (isSetApart || body.length > 0) &&
       rows.slice(0, index).every((above) => isTitle(above, row, isSetApart)) &&
       looksLikeNames(row) &&
-      agreement(row, rows.slice(index + 1)) > 0.5
+      agreement(row, body) > 0.5
     );
   });
   return Math.max(found, 0);

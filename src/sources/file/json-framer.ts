@@ -42,7 +42,7 @@ function holdsLines(text: string, namedAsLines: boolean): boolean {
   if (!first.startsWith("{")) return namedAsLines || objectsFollow();
   const end = valueEnd(text, 0);
   if (end > first.length && isJson(text.slice(0, end))) return false;
-  if (namedAsLines) return first !== "{" || objectsFollow();
+  if (namedAsLines) return first !== "{" || rest.length === 0 || objectsFollow();
   return !/[[{,:]$/.test(first) && objectsFollow();
 }
 
