@@ -5,28 +5,28 @@ import { cachedFolder } from "./cache.mjs";
 import { capture, findProgram } from "./commands.mjs";
 import { CACHE, ROOT } from "./paths.mjs";
 
-/** Installs a conda-forge package, such as `postgresql=17`, and gives its `bin` folder. */
-export async function condaBin(spec) {
+/** Installs conda-forge packages, such as `postgresql=17`, and gives their `bin` folder. */
+export async function condaBin(...specs) {
   // Servers do not run as root, and their account may be unable to enter root's checkout.
   const parent = process.getuid?.() === 0 && !isOpenToOthers(ROOT) ? tmpdir() : CACHE;
   const folder = await cachedFolder({
-    name: spec.split("=")[0],
-    recipe: `${spec} in ${parent}`,
+    name: specs[0].split("=")[0],
+    recipe: `${specs.join(" ")} in ${parent}`,
     parent,
-    install: (target) => createEnvironment(spec, join(target, "env")),
+    install: (target) => createEnvironment(specs, join(target, "env")),
   });
   return join(folder, "env/bin");
 }
 
-async function createEnvironment(spec, prefix) {
+async function createEnvironment(specs, prefix) {
   const micromamba = findProgram("micromamba");
   if (!micromamba) {
     throw new Error(
-      `${spec} is missing. Install it, or put micromamba on PATH to have it fetched.`,
+      `${specs[0]} is missing. Install it, or put micromamba on PATH to have it fetched.`,
     );
   }
   const channel = ["--override-channels", "--channel", "conda-forge"];
-  await capture(micromamba, ["create", "--yes", "--quiet", "--prefix", prefix, ...channel, spec], {
+  await capture(micromamba, ["create", "--yes", "--prefix", prefix, ...channel, ...specs], {
     env: { ...process.env, MAMBA_ROOT_PREFIX: join(CACHE, "mamba") },
   });
 }

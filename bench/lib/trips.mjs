@@ -1,0 +1,60 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { capture } from "../../scripts/lib/commands.mjs";
+import { ROOT } from "../../scripts/lib/paths.mjs";
+import { postgresBin, startPostgres } from "../../scripts/servers/postgres.mjs";
+import { createParquetCheck } from "./checksum.mjs";
+import { formatCount } from "./report.mjs";
+
+const GENERATOR = join(ROOT, "../shared/data/trips.sql");
+
+// Wider than any number in the table, so that the cast does not round a wrong value into place.
+const EXACT = "decimal(18,8)";
+const COMPARED_AS = {
+  id: EXACT,
+  vendor: EXACT,
+  pickup: "timestamptz",
+  dropoff: "timestamp",
+  passengers: EXACT,
+  distance: "double",
+  fare: EXACT,
+  tip: EXACT,
+  paid: "boolean",
+  zone: "text",
+  note: "text",
+  ref: "uuid",
+};
+
+/** Calls `use` with a table of this many trips, on a PostgreSQL that lasts as long as the call. */
+export async function withTrips(rows, use) {
+  if (!existsSync(GENERATOR)) {
+    throw new Error(
+      `${GENERATOR} is missing. It generates the benchmark's table, and is kept outside the ` +
+        "repository: put the shared folder beside the checkout.",
+    );
+  }
+  console.error(`Generating ${formatCount(rows)} trips`);
+  const psql = join(await postgresBin(), "psql");
+  const server = await startPostgres({ settings: { wal_level: "minimal", max_wal_senders: 0 } });
+  try {
+    const { url } = server;
+    await capture(psql, [
+      "-X",
+      "-v",
+      "ON_ERROR_STOP=1",
+      "-v",
+      `rows=${rows}`,
+      "-f",
+      GENERATOR,
+      url,
+    ]);
+    // Or the server would write the new table out during a timed run.
+    await server.query("checkpoint");
+    const [{ server_version: version }] = await server.query("show server_version");
+    const source = { psql, url, table: "trips", rows, version };
+    const checkParquet = await createParquetCheck({ ...source, types: COMPARED_AS });
+    return await use({ ...source, checkParquet });
+  } finally {
+    await server.stop();
+  }
+}

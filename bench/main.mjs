@@ -1,0 +1,46 @@
+import { availableParallelism, cpus, loadavg, totalmem } from "node:os";
+import { Command, InvalidArgumentError, Option } from "commander";
+import { printTargets } from "./lib/report.mjs";
+import { PEERS } from "./peers/registry.mjs";
+
+/** Each module's `run(options)` prints its figures and resolves to its targets. */
+const scenarios = {
+  startup: () => import("./scenarios/startup.mjs"),
+  "postgres-to-parquet": () => import("./scenarios/postgres-to-parquet.mjs"),
+  memory: () => import("./scenarios/memory.mjs"),
+};
+
+function count(text) {
+  if (!/^[1-9]\d*$/u.test(text)) throw new InvalidArgumentError("Give a positive whole number.");
+  return Number(text);
+}
+
+const choice = (flags, description, names) =>
+  new Option(flags, description).choices(names).default(names, "all");
+
+const options = new Command("npm run bench --")
+  .addOption(choice("--scenarios <name...>", "what to measure", Object.keys(scenarios)))
+  .addOption(choice("--peers <name...>", "what to compare with", Object.keys(PEERS)))
+  .option("--rows <count>", "rows in the comparison", count, 1_000_000)
+  .option("--large-rows <count>", "rows in the memory scenario", count, 10_000_000)
+  .option("--repeats <count>", "timed runs of each tool", count, 5)
+  .parse()
+  .opts();
+
+console.log(
+  `${availableParallelism()} cores (${cpus()[0].model}), ${Math.round(totalmem() / 2 ** 30)} GiB,`,
+  `Node ${process.versions.node}, load average ${loadavg()[0].toFixed(1)}`,
+);
+
+const targets = [];
+for (const name of options.scenarios) {
+  try {
+    const scenario = await scenarios[name]();
+    targets.push(...(await scenario.run(options)));
+  } catch (error) {
+    console.error(`\n${name} failed: ${error.message}`);
+    process.exitCode = 1;
+  }
+}
+
+printTargets(targets);

@@ -1,0 +1,19 @@
+import { join } from "node:path";
+import { venvPython } from "../../scripts/lib/venv.mjs";
+
+const env = {
+  RUNTIME__DLTHUB_TELEMETRY: "false",
+  // Off by default for Arrow data, and the counterpart of rowprint's default preset.
+  NORMALIZE__PARQUET_NORMALIZER__ADD_DLT_LOAD_ID: "true",
+  NORMALIZE__PARQUET_NORMALIZER__ADD_DLT_ID: "true",
+};
+
+export async function dltToParquet({ url, table, checkParquet }, backend) {
+  const python = await venvPython("dlt", join(import.meta.dirname, "dlt.txt"));
+  const script = join(import.meta.dirname, "dlt_to_parquet.py");
+  return {
+    name: `dlt with ${backend}`,
+    prepare: () => ({ command: python, args: [script, url, table, backend], env }),
+    check: (folder) => checkParquet(join(folder, "lake/raw", table), ["_dlt_load_id", "_dlt_id"]),
+  };
+}
