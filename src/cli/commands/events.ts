@@ -1,5 +1,6 @@
 import { openProject } from "../../manifest/load.ts";
 import type { Project } from "../../manifest/pipeline.ts";
+import type { Json } from "../../model/json.ts";
 import { connectors } from "../../pipeline/connectors.ts";
 import { flushEvents, listEvents } from "../../pipeline/history.ts";
 import { EXIT, type ExitCode } from "../failure.ts";
@@ -20,10 +21,10 @@ export async function events(flags: { flush?: boolean }, session: Session): Prom
     {
       headings: HEADINGS,
       cells: (event) => [
-        formatTime(event.eventTime),
-        event.eventType,
-        event.job.name,
-        event.run.runId,
+        formatTime(textAt(event, "eventTime")),
+        textAt(event, "eventType"),
+        textAt(event, "job", "name"),
+        textAt(event, "run", "runId"),
       ],
       whenEmpty: `No events in ${project.root}.`,
     },
@@ -43,4 +44,10 @@ async function flush(project: Project, session: Session): Promise<ExitCode> {
   if (session.json) session.note(summary);
   else await session.print(summary);
   return waiting > 0 ? EXIT.failed : EXIT.done;
+}
+
+function textAt(value: Json | undefined, ...[key, ...rest]: string[]): string {
+  if (key === undefined) return typeof value === "string" ? value : "";
+  const isObject = typeof value === "object" && value !== null && !Array.isArray(value);
+  return isObject ? textAt(value[key], ...rest) : "";
 }

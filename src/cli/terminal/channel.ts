@@ -19,7 +19,7 @@ export class Channel {
   constructor(stream: NodeJS.WriteStream) {
     this.#stream = stream;
     this.isTerminal = stream.isTTY && process.env.TERM !== "dumb";
-    stream.on("error", (error) => this.#close(error));
+    stream.on("error", (error: Error) => this.#close(error));
   }
 
   /** In characters; there is no limit outside a terminal. */
