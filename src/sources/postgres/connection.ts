@@ -17,7 +17,7 @@ export class Connection implements AsyncDisposable {
   #isBusy = false;
   #closing: Promise<void> | undefined;
   /** Why the server hung up between statements. */
-  #lostBy: unknown;
+  #lostBy: Error | undefined;
 
   /** `task` completes "Cannot …" in messages: `read public.orders`. */
   static async open(access: Access, task: string): Promise<Connection> {
@@ -90,7 +90,7 @@ export class Connection implements AsyncDisposable {
 
   #begin(): void {
     if (this.#access.signal.aborted) throw cancelled();
-    if (this.#lostBy !== undefined) throw this.#lostBy;
+    if (this.#lostBy) throw this.#lostBy;
     this.#isBusy = true;
   }
 
