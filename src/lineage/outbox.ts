@@ -65,7 +65,7 @@ export class Outbox {
   /** Like `close`, with no time limit, and it also gets past an event that breaks the backend. */
   async flush(): Promise<DeliveryCounts> {
     do await this.#drain();
-    while (await this.#passBrokenEvent());
+    while (await this.#passBrokenEvents());
     return this.#report();
   }
 
@@ -150,23 +150,31 @@ export class Outbox {
   }
 
   /**
-   * Some backends answer 500 to an event that they cannot take. If the backend takes the next
+   * Some backends answer 500 to an event that they cannot take. If the backend takes a later
    * event and then fails on this one again, the event is at fault. True if the queue moved.
    */
-  async #passBrokenEvent(): Promise<boolean> {
+  async #passBrokenEvents(): Promise<boolean> {
     if (this.#obstacle?.kind !== "failure" || this.#obstacle.reply.status !== 500) return false;
     await using lock = await this.#store.tryLock("outbox");
-    const [suspect, ...others] = lock ? await this.#store.events.waiting(PAGE_EVENTS) : [];
-    if (!suspect) return false;
-    for (const other of others) {
-      const otherReply = await this.#send(other);
-      if (otherReply?.status === 500) continue;
-      if (otherReply) return false;
-      const reply = await this.#send(suspect);
-      if (reply?.status === 500) await this.#reject(suspect, reply);
-      return true;
+    if (!lock) return false;
+    const suspects: WaitingEvent[] = [];
+    for (const event of await this.#store.events.waiting(PAGE_EVENTS)) {
+      const reply = await this.#send(event);
+      if (reply?.status === 500) {
+        suspects.push(event);
+      } else {
+        if (!reply) await this.#rejectIfStillFailing(suspects);
+        return !reply;
+      }
     }
     return false;
+  }
+
+  async #rejectIfStillFailing(suspects: WaitingEvent[]): Promise<void> {
+    for (const suspect of suspects) {
+      const reply = await this.#send(suspect);
+      if (reply?.status === 500) await this.#reject(suspect, reply);
+    }
   }
 
   async #report(): Promise<DeliveryCounts> {

@@ -32,15 +32,19 @@ export async function closeDeadRuns(
     for (const { load, sinkId, draft } of await ledger.unfinishedLoads(run.run_id)) {
       if (sinkId !== sink.id) continue;
       const outcome = (await sink.findCommitted(load)) ?? asFailed(load, reason);
-      if (await settle(store, outcome, JSON.parse(draft))) settled.push(outcome);
+      if (await settle(store, outcome, parseDraft(draft))) settled.push(outcome);
     }
     // Loads into other sinks wait for a run that opens those.
     if (run.draft_event && (await ledger.unfinishedLoads(run.run_id)).length === 0) {
       const ending = { status: "failed", time: now(), error: RUN_DIED } as const;
-      await ledger.finishRun(run.run_id, ending, endEvent(JSON.parse(run.draft_event), ending));
+      await ledger.finishRun(run.run_id, ending, endEvent(parseDraft(run.draft_event), ending));
     }
   }
   return settled;
+}
+
+function parseDraft(text: string): Draft {
+  return JSON.parse(text) as Draft;
 }
 
 function asFailed(load: Load, reason: string): Load {

@@ -44,7 +44,7 @@ export class EventLog {
 
   async list(): Promise<Json[]> {
     const rows = await this.#db.selectFrom("events").select("body").orderBy("event_id").execute();
-    return rows.map(({ body }): Json => JSON.parse(body));
+    return rows.map(({ body }) => JSON.parse(body) as Json);
   }
 
   /** The oldest events that are neither sent nor rejected. */

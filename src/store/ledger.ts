@@ -53,7 +53,7 @@ export class Ledger {
         .set({
           status,
           finished_at: event.eventTime,
-          error_message: error ?? null,
+          error_message: withoutNul(error ?? null),
           draft_event: null,
         })
         .where("run_id", "=", runId)
@@ -67,7 +67,7 @@ export class Ledger {
     await this.#db.transaction().execute(async (transaction) => {
       await transaction
         .insertInto("loads")
-        .values({ ...load, sink_id: sinkId, draft_event: draft })
+        .values({ ...storable(load), sink_id: sinkId, draft_event: draft })
         .execute();
       await appendEvent(transaction, event);
     });
@@ -164,9 +164,24 @@ export class Ledger {
 async function updateUnfinished(db: Database, load: Load, draft: string | null): Promise<boolean> {
   const { numUpdatedRows } = await db
     .updateTable("loads")
-    .set({ ...load, draft_event: draft })
+    .set({ ...storable(load), draft_event: draft })
     .where("load_id", "=", load.load_id)
     .where("status", "in", UNFINISHED)
     .executeTakeFirstOrThrow();
   return numUpdatedRows > 0;
+}
+
+/** These fields can quote a source's values. */
+function storable(load: Load): Load {
+  return {
+    ...load,
+    error_message: withoutNul(load.error_message),
+    checkpoint_from: withoutNul(load.checkpoint_from),
+    checkpoint_to: withoutNul(load.checkpoint_to),
+  };
+}
+
+/** SQLite's driver would cut the text there, and PostgreSQL refuse it. */
+function withoutNul(text: string | null): string | null {
+  return text && text.replaceAll("\0", "␀");
 }

@@ -40,12 +40,20 @@ function connect(path: string): SqliteDatabase {
     get inTransaction() {
       return database.isTransaction;
     },
-    close: () => database.close(),
+    close() {
+      // The driver really closes only once its statements are garbage, so the log is merged here.
+      try {
+        database.exec("pragma wal_checkpoint(truncate)");
+      } catch {
+        // The log is durable as it is, and the next to open the file reads it.
+      }
+      database.close();
+    },
     prepare(text) {
       const statement = database.prepare(text);
       return {
         reader: statement.columns().length > 0,
-        all: (parameters) => statement.all(...parameters),
+        all: (parameters) => statement.all(...parameters) as unknown[],
         run: (parameters) => statement.run(...parameters),
         iterate: (parameters) => statement.iterate(...parameters),
       };

@@ -1,4 +1,4 @@
-import { mkdirSync, statSync, writeFileSync } from "node:fs";
+import { accessSync, constants, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Project } from "../manifest/pipeline.ts";
 import { hasCode } from "../model/errors.ts";
@@ -23,13 +23,24 @@ export interface Store extends Locks, AsyncDisposable {
   markMirrored(loadIds: readonly string[]): Promise<void>;
 }
 
-/** Creates the store if there is none. */
+/** Opens the store to write to it, and creates it if there is none. */
 export async function openStore({ stateFolder }: Project): Promise<Store> {
   createFolder(stateFolder);
-  const db = await openSqlite(join(stateFolder, STORE_FILE));
+  // SQLite would open a write-protected file, and complain only at the first write.
+  hasStoreFile(stateFolder, constants.R_OK | constants.W_OK);
+  return open(stateFolder);
+}
+
+/** Undefined if the project has no store. */
+export async function openExistingStore({ stateFolder }: Project): Promise<Store | undefined> {
+  return hasStoreFile(stateFolder, constants.R_OK) ? open(stateFolder) : undefined;
+}
+
+async function open(folder: string): Promise<Store> {
+  const db = await openSqlite(join(folder, STORE_FILE));
   const ledger = new Ledger(db);
   return {
-    ...fileLocks(join(stateFolder, "locks")),
+    ...fileLocks(join(folder, "locks")),
     ledger,
     events: new EventLog(db),
     unmirroredLoads: (sinkId) => ledger.unmirroredLoads(sinkId),
@@ -38,23 +49,23 @@ export async function openStore({ stateFolder }: Project): Promise<Store> {
   };
 }
 
-/** Undefined if the project has no store. One that cannot be looked at is an error. */
-export async function openExistingStore(project: Project): Promise<Store | undefined> {
-  const path = join(project.stateFolder, STORE_FILE);
+/** Throws if the file may be there, but without this access. */
+function hasStoreFile(folder: string, access: number): boolean {
+  const path = join(folder, STORE_FILE);
   try {
-    statSync(path);
+    accessSync(path, access);
+    return true;
   } catch (error) {
-    if (hasCode(error, "ENOENT")) return undefined;
+    if (hasCode(error, "ENOENT")) return false;
     throw storeFailure(path, error);
   }
-  return openStore(project);
 }
 
 function createFolder(folder: string): void {
   try {
     mkdirSync(folder, { recursive: true });
     const ignoreFile = join(folder, ".gitignore");
-    if (!statSync(ignoreFile, { throwIfNoEntry: false })) writeFileSync(ignoreFile, "*\n");
+    if (!existsSync(ignoreFile)) writeFileSync(ignoreFile, "*\n");
   } catch (error) {
     throw storeFailure(folder, error);
   }
