@@ -1,4 +1,5 @@
 import { messageOf } from "../model/errors.ts";
+import type { JsonOutline } from "./json-outline.ts";
 
 const QUOTE = 0x22;
 const MINUS = 0x2d;
@@ -18,7 +19,12 @@ const ESCAPE = /\\(?:ud[89ab]..\\ud[c-f]..|(ud[89a-f])|.)/gi;
  * Checks one record, and spells it as a `JsonBatch` holds it. Values are copied as text: what
  * `JSON.parse` makes of them serves only for the checks.
  */
-export function prepareJsonRecord(json: string, numberTag: string): string | { reason: string } {
+export function prepareJsonRecord(
+  json: string,
+  numberTag: string,
+  outline?: JsonOutline,
+): string | { reason: string } {
+  if (outline?.vouchesFor(json)) return respell(json, numberTag).text;
   let parsed: unknown;
   try {
     parsed = JSON.parse(json);
@@ -36,17 +42,19 @@ export function prepareJsonRecord(json: string, numberTag: string): string | { r
   }
   const { text, keys } = respell(json, numberTag);
   if (keys !== countKeys(parsed)) return { reason: "an object in it has the same key twice" };
+  outline?.missed(parsed);
   return text;
 }
 
 /** The index of the quote that closes the string opened at `start`, or -1. */
 export function closingQuote(json: string, start: number): number {
-  for (let at = start + 1; at < json.length; at++) {
-    const code = json.charCodeAt(at);
-    if (code === QUOTE) return at;
-    if (code === BACKSLASH) at++;
+  let at = start;
+  while ((at = json.indexOf('"', at + 1)) >= 0) {
+    let before = at - 1;
+    while (json.charCodeAt(before) === BACKSLASH) before--;
+    if ((at - before) % 2 === 1) break;
   }
-  return -1;
+  return at;
 }
 
 function kindOf(value: unknown): string {

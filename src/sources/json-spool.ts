@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { JsonBatch } from "./batch.ts";
+import { JsonOutline } from "./json-outline.ts";
 import { prepareJsonRecord } from "./json-record.ts";
 import { type Place, Spool } from "./spool.ts";
 
@@ -11,6 +12,7 @@ function newNumberTag(): string {
 /** Makes a `JsonBatch` of any source's JSON texts. */
 export class JsonSpool extends Spool {
   readonly #numberTag = newNumberTag();
+  readonly #outline = new JsonOutline();
 
   constructor(folder: string) {
     super(folder, "\t");
@@ -18,7 +20,7 @@ export class JsonSpool extends Spool {
 
   /** Takes a record as it was written, and rejects it unless it is a sound JSON object. */
   override add(place: Place, json: string): void {
-    const prepared = prepareJsonRecord(json, this.#numberTag);
+    const prepared = prepareJsonRecord(json, this.#numberTag, this.#outline);
     if (typeof prepared === "string") super.add(place, prepared);
     else this.reject(place, json, prepared.reason);
   }

@@ -1,6 +1,7 @@
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { JsonOutline } from "../../src/sources/json-outline.ts";
 import { prepareJsonRecord } from "../../src/sources/json-record.ts";
 import { readWithDuckDb } from "../support/project.ts";
 import { failure, readOne } from "./file-reader.ts";
@@ -112,4 +113,34 @@ test("a list on one line may be longer than the record limit, and a record may n
   await expect(
     readOne("t.json", `{"data":${list}}`, { max_record_bytes: 100 }),
   ).rejects.toMatchObject(failure("limit", /line 1/, /max_record_bytes/));
+});
+
+test("the quick check vouches for like records, and never for one that the full check rejects", () => {
+  const record = { "a.(": 'x"\né', b: [{ c: -1.5, d: [] }, null, [true]], c: { c: 10 } };
+  const outline = new JsonOutline();
+  for (let count = 0; count < 100; count++) outline.missed(record);
+  const texts = [JSON.stringify(record), JSON.stringify(record, null, 1)];
+  expect(texts.map((text) => outline.vouchesFor(text))).toEqual([true, true]);
+
+  const inserts = [
+    "",
+    ...' \t\n\f,:"\\[]{}0-+.e',
+    ", ",
+    '"c":1,',
+    ',"c":1',
+    "\\ud800",
+    "\\u12",
+    "null",
+  ];
+  const vouched = texts
+    .flatMap((text) =>
+      [...text].flatMap((_, at) =>
+        inserts.flatMap((insert) =>
+          [0, 1, 2].map((cut) => text.slice(0, at) + insert + text.slice(at + cut)),
+        ),
+      ),
+    )
+    .filter((text) => outline.vouchesFor(text));
+  expect(vouched.length).toBeGreaterThan(1000);
+  expect(vouched.filter((text) => typeof prepareJsonRecord(text, "tag") !== "string")).toEqual([]);
 });

@@ -49,6 +49,10 @@ export class CsvColumns {
     return this.#names.length;
   }
 
+  get areAllUsed(): boolean {
+    return this.#unused.length === 0;
+  }
+
   lacksFields(row: CsvScanner): boolean {
     return row.fields < this.#fewestFields;
   }
@@ -63,7 +67,7 @@ export class CsvColumns {
 
   /** The row's fields for `header`, which this may widen, quoted strictly. */
   spell(row: CsvScanner, raw: string): string {
-    if (this.#unused.length === 0) {
+    if (this.areAllUsed) {
       if (row.quoting === "strict" && row.fields === this.width) return raw;
     } else if (this.#unused.some((field) => row.value(field))) {
       const used = new Set(this.#used);

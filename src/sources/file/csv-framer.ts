@@ -1,7 +1,7 @@
 import type { Batcher } from "./batcher.ts";
 import { CsvColumns } from "./csv-columns.ts";
 import type { Sample } from "./csv-sample.ts";
-import { CsvScanner } from "./csv-scanner.ts";
+import { CsvScanner, usualRowPattern } from "./csv-scanner.ts";
 import type { Cursor, Framer } from "./framing.ts";
 import { nextLine } from "./lines.ts";
 
@@ -11,6 +11,7 @@ export class CsvFramer implements Framer {
   readonly #delimiter: string;
   readonly #row: CsvScanner;
   readonly #columns: CsvColumns;
+  readonly #usualRow: RegExp;
   /** Where the rows start in the next text: past the header in the first, then at 0. */
   #start: number;
   #blankLine: number | undefined;
@@ -24,6 +25,7 @@ export class CsvFramer implements Framer {
     this.#delimiter = delimiter;
     this.#row = new CsvScanner(delimiter);
     this.#columns = new CsvColumns(sample, hasHeader);
+    this.#usualRow = usualRowPattern(delimiter, this.#columns.width);
     this.#start = hasHeader ? nextLine(text, header.end) : header.start;
     cursor.line = hasHeader ? header.nextLine : header.line;
     // Even with no rows, the file has columns.
@@ -34,7 +36,7 @@ export class CsvFramer implements Framer {
     const row = this.#row;
     let at = this.#start;
     this.#start = 0;
-    while (at < text.length) {
+    while ((at = this.#frameUsualRows(text, at)) < text.length) {
       row.scan(text, at);
       if (row.end === text.length || row.quoting === "unclosed") {
         if (!isLast || this.#waitsForRest(text)) break;
@@ -44,6 +46,23 @@ export class CsvFramer implements Framer {
       else this.#blankLine = undefined;
       this.#cursor.line += row.lineBreaks + 1;
       at = nextLine(text, row.end);
+    }
+    return at;
+  }
+
+  #frameUsualRows(text: string, start: number): number {
+    const cursor = this.#cursor;
+    const { header, areAllUsed } = this.#columns;
+    const usualRow = this.#usualRow;
+    let at = start;
+    if (!areAllUsed || this.#blankLine !== undefined) return at;
+    for (usualRow.lastIndex = at; usualRow.test(text); usualRow.lastIndex = at) {
+      const end = usualRow.lastIndex;
+      if (cursor.take(text, at, end)) {
+        this.#batcher.csv(header, this.#delimiter).add(cursor, text.slice(at, end));
+      }
+      cursor.line += 1;
+      at = nextLine(text, end);
     }
     return at;
   }

@@ -9,6 +9,17 @@ const SPACE = 0x20;
  */
 export type Quoting = "strict" | "loose" | "broken" | "unclosed";
 
+/**
+ * Matches the usual row, several times as fast as `CsvScanner` reads it: strictly quoted, on one
+ * line, with just so many fields and not blank. The bound on quotes bounds the matcher's stack.
+ */
+export function usualRowPattern(delimiter: string, fields: number): RegExp {
+  const mark = String.raw`\x${delimiter.charCodeAt(0).toString(16).padStart(2, "0")}`;
+  const field = String.raw`(?:"[^"\n\r]*(?:""[^"\n\r]*){0,200}"|[^"\n\r${mark}]*)`;
+  const row = String.raw`(?!${mark}*[\n\r])(?:${field}${mark}){${fields - 1}}${field}(?=[\n\r])`;
+  return new RegExp(row, "y");
+}
+
 /** Finds the fields of one row at a time. Its members describe the last row, to spare allocations. */
 export class CsvScanner {
   start = 0;

@@ -1,16 +1,20 @@
-import type { BigIntStats } from "node:fs";
-import { type FileHandle, open } from "node:fs/promises";
+import { type BigIntStats, closeSync, fstatSync, open, read } from "node:fs";
 import { pipeline, Readable } from "node:stream";
+import { promisify } from "node:util";
 import { createGunzip } from "node:zlib";
 import { getBOMEncoding, TextDecoder } from "@exodus/bytes/encoding.js";
 import { hasCode, messageOf, RowprintError } from "../../model/errors.ts";
-import { lastingStampOf, stampOf } from "./fingerprint.ts";
+import { lastingStampOf } from "./fingerprint.ts";
 import { GZIP_EXTENSION } from "./formats.ts";
 import { countLineBreaks } from "./lines.ts";
 import { unreadable } from "./listing.ts";
 
 const PIECE_BYTES = 2 ** 16;
-const HEAD_BYTES = 16;
+const READ_BYTES = 4 * PIECE_BYTES;
+
+// Descriptors cost far less than file handles, which shows with thousands of small files.
+const openFile = promisify(open);
+const readFile = promisify(read);
 
 export function changedWhileRead(path: string): RowprintError {
   return new RowprintError("source", `${path} was rewritten while it was being read`, {
@@ -19,49 +23,57 @@ export function changedWhileRead(path: string): RowprintError {
 }
 
 /** An open file, up to the size that it had when opened. It can be read many times. */
-export class Input implements AsyncDisposable {
+export class Input implements Disposable {
   readonly path: string;
   readonly stats: BigIntStats;
   /** What to remember the file by, as it was when opened. */
   readonly stamp: string;
-  /** The first bytes on disk. */
-  readonly head = Buffer.alloc(HEAD_BYTES);
-  readonly #handle: FileHandle;
+  readonly #descriptor: number;
   readonly #signal: AbortSignal;
+  #firstRead: Buffer = Buffer.alloc(0);
+  #isClosed = false;
 
-  private constructor(path: string, handle: FileHandle, stats: BigIntStats, signal: AbortSignal) {
+  private constructor(path: string, descriptor: number, signal: AbortSignal) {
     this.path = path;
-    this.stats = stats;
-    this.stamp = lastingStampOf(stats);
-    this.#handle = handle;
+    this.stats = fstatSync(descriptor, { bigint: true });
+    this.stamp = lastingStampOf(this.stats);
+    this.#descriptor = descriptor;
     this.#signal = signal;
   }
 
   static async open(path: string, signal: AbortSignal): Promise<Input> {
-    signal.throwIfAborted();
-    let handle: FileHandle | undefined;
+    const descriptor = await openFile(path, "r").catch((error: unknown) => {
+      throw unreadable(path, error);
+    });
     try {
-      handle = await open(path);
-      const input = new Input(path, handle, await handle.stat({ bigint: true }), signal);
-      await handle.read(input.head, 0, HEAD_BYTES, 0);
+      const input = new Input(path, descriptor, signal);
+      input.#firstRead = await input.#readAt(0);
       return input;
     } catch (error) {
-      await handle?.close();
-      throw unreadable(path, error);
+      closeSync(descriptor);
+      throw error;
     }
+  }
+
+  /** The first few bytes on disk. */
+  get head(): Buffer {
+    return this.#firstRead.subarray(0, 16);
   }
 
   get isGzip(): boolean {
     // Browsers unpack downloads and keep the name, so the name counts only where bytes are lacking.
-    return this.stats.size < 2
+    return this.head.length < 2
       ? GZIP_EXTENSION.test(this.path)
       : this.head.readUInt16BE() === 0x1f8b;
   }
 
-  async changeSinceOpened(): Promise<"none" | "grown" | "other"> {
-    const stats = await this.#handle.stat({ bigint: true });
-    if (stampOf(stats) === stampOf(this.stats)) return "none";
-    return stats.size > this.stats.size ? "grown" : "other";
+  changeSinceOpened(): "none" | "grown" | "other" {
+    const stats = fstatSync(this.#descriptor, { bigint: true });
+    const { size, mtimeNs, ctimeNs } = this.stats;
+    if (stats.size > size) return "grown";
+    return stats.size === size && stats.mtimeNs === mtimeNs && stats.ctimeNs === ctimeNs
+      ? "none"
+      : "other";
   }
 
   /** The content, unpacked. */
@@ -87,25 +99,35 @@ export class Input implements AsyncDisposable {
     }
   }
 
-  async [Symbol.asyncDispose](): Promise<void> {
-    await this.#handle.close();
+  [Symbol.dispose](): void {
+    this.#isClosed = true;
+    closeSync(this.#descriptor);
+  }
+
+  async #readAt(position: number): Promise<Buffer> {
+    this.#signal.throwIfAborted();
+    const buffer = Buffer.allocUnsafe(Math.min(READ_BYTES, Number(this.stats.size) - position));
+    const { bytesRead } = await readFile(
+      this.#descriptor,
+      buffer,
+      0,
+      buffer.length,
+      position,
+    ).catch((error: unknown) => {
+      throw unreadable(this.path, error);
+    });
+    if (bytesRead === 0 && buffer.length > 0) throw changedWhileRead(this.path);
+    return buffer.subarray(0, bytesRead);
   }
 
   async *#stored(): AsyncGenerator<Buffer> {
-    const size = Number(this.stats.size);
-    for (let position = 0; position < size;) {
-      this.#signal.throwIfAborted();
-      const buffer = Buffer.allocUnsafe(Math.min(4 * PIECE_BYTES, size - position));
-      const { bytesRead } = await this.#handle
-        .read(buffer, 0, buffer.length, position)
-        .catch((error: unknown) => {
-          throw unreadable(this.path, error);
-        });
-      if (bytesRead === 0) throw changedWhileRead(this.path);
-      position += bytesRead;
-      for (let at = 0; at < bytesRead; at += PIECE_BYTES) {
-        yield buffer.subarray(at, Math.min(at + PIECE_BYTES, bytesRead));
-      }
+    // An abandoned gunzip stream may ask once more, when the descriptor is another file's.
+    for (let position = 0; position < this.stats.size && !this.#isClosed;) {
+      const isKept = position === 0 && this.changeSinceOpened() === "none";
+      const bytes = isKept ? this.#firstRead : await this.#readAt(position);
+      position += bytes.length;
+      for (let at = 0; at < bytes.length; at += PIECE_BYTES)
+        yield bytes.subarray(at, at + PIECE_BYTES);
     }
   }
 

@@ -62,14 +62,17 @@ export class FileRead implements Read {
     this.#earlier = readPosition(request.position);
     this.#marks = new Map(this.#earlier);
     this.chunks = intoChunks(
-      files.filter(({ name, stats }) => this.#earlier.get(name)?.stamp !== stampOf(stats)),
+      files.filter(
+        ({ name, stats }) =>
+          !this.#earlier.has(name) || this.#earlier.get(name)?.stamp !== stampOf(stats),
+      ),
     );
   }
 
   async *fetch(chunk: Json, folder: string): AsyncGenerator<Batch> {
     const batcher = new Batcher(folder);
     for (const name of Chunk.parse(chunk)) {
-      await using input = await Input.open(join(this.#root, name), this.#signal);
+      using input = await Input.open(join(this.#root, name), this.#signal);
       refuseForeign(input.path, input.head);
       const earlier = this.#earlier.get(name);
       if (this.#isParquet(input)) {

@@ -51,7 +51,8 @@ export async function* readTextFile(file: TextFile, batcher: Batcher): AsyncGene
 
   let wanted = SAMPLE_LENGTH;
   for await (const piece of input.text(options.encoding)) {
-    pending += piece;
+    // Unlike `+`, this gives one flat string, which is quicker to scan.
+    pending = [pending, piece].join("");
     if (pending.length < wanted) continue;
     // A last CR may be half of a CRLF.
     frame(pending.endsWith("\r") ? pending.slice(0, -1) : pending, false);
@@ -59,7 +60,7 @@ export async function* readTextFile(file: TextFile, batcher: Batcher): AsyncGene
     wanted = Math.min(pending.length * 2, Math.max(options.max_record_bytes, pending.length) + 2);
     yield* batcher.drain();
   }
-  const change = await input.changeSinceOpened();
+  const change = input.changeSinceOpened();
   cursor.isGrowing = change === "grown";
   frame(pending, true);
 
