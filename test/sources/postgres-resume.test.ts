@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { writtenSince } from "../../src/sources/postgres/resumption.ts";
 import { startPostgres } from "../support/postgres.ts";
-import { openSession, startRead } from "./postgres-support.ts";
+import { createRole, databaseWith, openSession, startRead } from "./postgres-support.ts";
 
 // A server of its own: a transaction open in any database makes newer rows look changed.
 let server;
@@ -114,4 +114,12 @@ test("rows written across a wraparound count as changed", async () => {
   expect(written.map(({ xmin }) => xmin)).toEqual(["4294967286", "4294967295", "3", "19"]);
   expect(writtenSince(earlier, moment(2 ** 34))).toBeUndefined();
   expect(writtenSince(earlier, moment(5))).toBeUndefined();
+});
+
+test("a role that may not identify the cluster reads without resumption", async () => {
+  const database = await databaseWith(`create table t as select 1; grant select on t to public;
+    revoke execute on function pg_control_system from public`);
+  const { read, allRows } = await startRead((await createRole(database)).url, { table: "t" });
+  expect(read.resumption).toBeUndefined();
+  expect(await allRows()).toEqual(["1"]);
 });

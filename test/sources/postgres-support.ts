@@ -75,7 +75,12 @@ export async function startRead(url, spec, request = {}) {
   async function rowsOf(chunk) {
     const lines: string[][] = [];
     for await (const batch of read.fetch(chunk, folder)) {
-      lines.push(readFileSync(batch.path, "utf8").split("\n").slice(0, -1));
+      lines.push(
+        readFileSync(batch.path, "utf8")
+          .split("\n")
+          .slice(0, -1)
+          .map((line) => line.replace(/^\t/, "")),
+      );
       expect(lines.at(-1)).toHaveLength(batch.rows);
     }
     return lines.flat();

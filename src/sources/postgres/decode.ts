@@ -20,16 +20,13 @@ export function money(scale: number, type: ScalarType): Sql {
   return `try_cast(${minorUnits} * ${unit} as ${type})`;
 }
 
-const WHOLE_DIGITS = "ltrim(split_part($value, '.', 1), '+-0')";
-const MAGNITUDE = `lpad(length(${WHOLE_DIGITS})::text, 6, '0') || ${WHOLE_DIGITS} || rtrim(split_part($value, '.', 2), '0')`;
-
-/** Text that sorts as a `numeric` of any length does. */
-export const NUMERIC_ORDERING: Sql = `case
-  when $value = '-Infinity' then '0'
-  when $value = 'Infinity' then '3'
-  when $value = 'NaN' then '4'
-  when starts_with($value, '-') then '1' || translate(${MAGNITUDE}, '0123456789', '9876543210') || '~'
-  else '2' || ${MAGNITUDE} end`;
+/**
+ * A `numeric` of any length as a decimal that is never above it, so that a saved cursor skips
+ * nothing. NULL for NaN, the infinities and values of more than 20 whole digits.
+ */
+export const NUMERIC_ORDERING: Sql = String.raw`(
+  try_cast(regexp_extract($value, '^-?\d+(\.\d{1,18})?') as decimal(38,18))
+  - case when regexp_matches($value, '^-.*\.\d{18}0*[1-9]') then 0.000000000000000001 else 0 end)`;
 
 /** Names a value, so that `body` can use it twice and DuckDB computes it once. */
 function withName(name: string, value: Sql, body: Sql): Sql {

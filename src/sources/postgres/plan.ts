@@ -28,6 +28,9 @@ import { allOf, identifier } from "./sql-text.ts";
 import { inspectTable, membersOnly, type Table, touchesRowSecurity } from "./storage.ts";
 import { isListLike, mapColumn, type PgColumn } from "./types.ts";
 
+/** Starts each record, since DuckDB's reader would drop a blank line or a byte order mark. */
+const LEADING_FIELD = "''";
+
 export interface ReadOrder {
   access: Access;
   /** A table, or an `embeddable` query. */
@@ -141,14 +144,13 @@ async function planChunks(
   const where = allOf(conditions);
 
   const names = columns.map(({ name }) => identifier(name)).join(", ");
-  const printed = columns.map((column) => printedColumn(column, keptLocale)).join(", ");
+  const printed = columns.map((column) => printedColumn(column, keptLocale));
   const rowsOf = (condition: string) =>
     `select ${names} from ${from} where ${where} and ${condition}`;
   // OFFSET 0 keeps the user's expressions from being evaluated while the settings are switched.
+  const fence = printed.join(", ") === names ? "" : "offset 0";
   const select = (condition: string) =>
-    printed === names
-      ? rowsOf(condition)
-      : `select ${printed} from (${rowsOf(condition)} offset 0) as unprinted`;
+    `select ${[LEADING_FIELD, ...printed].join(", ")} from (${rowsOf(condition)} ${fence}) as unprinted`;
 
   const size = await estimate(connection, rowsOf("true"));
   const asText = await arraysKeptAsText(connection, columns, request, rowsOf("true"));

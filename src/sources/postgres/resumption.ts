@@ -1,9 +1,10 @@
 import { z } from "zod";
+import { hasCode } from "../../model/errors.ts";
 import { sha256 } from "../../model/ids.ts";
 import type { Json } from "../../model/json.ts";
 import type { Connection } from "./connection.ts";
 import { isPureFilter } from "./pure-filter.ts";
-import type { Session } from "./session.ts";
+import { type Session, tentatively } from "./session.ts";
 import type { Table } from "./storage.ts";
 
 /** Rows hold only the low 32 bits of a transaction's id. */
@@ -32,6 +33,17 @@ const HISTORY_SQL = `
     txid_snapshot_xmin(txid_current_snapshot())::text as xmin,
     txid_snapshot_xmax(txid_current_snapshot())::text as xmax`;
 
+/** Undefined where a hosted server withholds these functions; that is no reason to fail a load. */
+async function readHistory(connection: Connection) {
+  type Row = Record<"history" | "xmin" | "xmax", string>;
+  try {
+    return await tentatively(connection, () => connection.row<Row>(HISTORY_SQL));
+  } catch (error) {
+    if (hasCode(error, "source")) return undefined;
+    throw error;
+  }
+}
+
 /** Undefined where rows could change, come or go without being written. */
 export async function currentMoment(
   connection: Connection,
@@ -45,8 +57,9 @@ export async function currentMoment(
   const names = table.columns.map(({ name }) => name);
   if (printsNames || (filter && !(await isPureFilter(connection, filter, names)))) return undefined;
 
-  const { history, xmin, xmax } =
-    await connection.row<Record<"history" | "xmin" | "xmax", string>>(HISTORY_SQL);
+  const now = await readHistory(connection);
+  if (!now) return undefined;
+  const { history, xmin, xmax } = now;
   const members = table.members.map(({ oid }) => oid);
   const subject = sha256(JSON.stringify([history, members, table.columns, session, query]));
   return { subject, xmin, xmax };

@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import type { SourceSpec } from "../../manifest/pipeline.ts";
 import type { TableName } from "../../model/dataset.ts";
 import { sha256 } from "../../model/ids.ts";
@@ -26,6 +27,8 @@ export class PostgresSource implements Source {
 
   constructor(url: string, spec: Spec, context: SourceContext) {
     const server = parseUrl(url, spec.folder, process.env);
+    // Each connection listens for the abort, and Node warns on stderr from the eleventh on.
+    setMaxListeners(0, context.signal);
     this.#access = { server, role: "source", signal: context.signal };
     this.#spec = spec;
     this.#warn = (message) => context.warn(message);
