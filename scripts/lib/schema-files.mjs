@@ -61,17 +61,19 @@ function forEditors(title, forms) {
   return JSON.stringify({ $schema, title, ...body, definitions: { ...definitions, Variable } });
 }
 
-/** A program's `undefined` counts as absent, also under `exactOptionalPropertyTypes`. */
 async function forPrograms(schema) {
   const json = mapSchema(toJsonSchema(schema), ({ minItems: _, ...rest }) => allowNull(rest));
   const records = { tsType: "Iterable<object> | AsyncIterable<object>" };
   const plain = mapSchema(json, (node) => {
+    // Spelt out for projects with `exactOptionalPropertyTypes`.
     if (node.type === "null") return { tsType: "null | undefined" };
     return node.isIterable ? records : node;
   });
   const bannerComment = "// Generated from the Zod schemas by `npm run schemas`. Do not edit.";
   const types = await compile(plain, "Manifest", { bannerComment, format: false });
-  return types.replaceAll(/\/\*\*\s*\n\s*\* ([^\n]*)\n\s*\*\//g, "/** $1 */");
+  const withShortComments = types.replaceAll(/\/\*\*\s*\n\s*\* ([^\n]*)\n\s*\*\//g, "/** $1 */");
+  // So that a manifest declared `as const` fits.
+  return withShortComments.replaceAll(/(?<!\/\*\*.*)\b\w+\[\]/g, "(readonly $&)");
 }
 
 /** The generated files by path, from the manifest module's `writtenSchemas` and the connectors. */

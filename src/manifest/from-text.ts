@@ -1,36 +1,10 @@
 import * as yaml from "yaml";
 import { type Entry, MAX_DEPTH, type Path, type Place } from "./entry.ts";
 import { problemAt, Problems } from "./problems.ts";
+import { parseText, QUOTE_IT } from "./syntax.ts";
 
 /** Aliases can multiply a small file into billions of values. */
 const MAX_VALUES = 200_000;
-
-const QUOTE_IT = "If this is one value, put it in quotes.";
-
-/** The parser's own messages quote the file, which may hold a password. */
-const SYNTAX_ADVICE: Partial<Record<yaml.ErrorCode, string>> = {
-  TAB_AS_INDENT: "Indent with spaces, not tabs.",
-  BAD_INDENT: "Check the indentation, and that every bracket is closed.",
-  BAD_DQ_ESCAPE: "In double quotes, write a backslash twice; or use / in paths.",
-  BAD_SCALAR_START: "Put a value that starts with this character in quotes.",
-  BAD_ALIAS: "Put a value that starts with * or & in quotes.",
-  BLOCK_AS_IMPLICIT_KEY: 'Check the indentation. Put a value that holds ": " in quotes.',
-  MULTILINE_IMPLICIT_KEY: "A key needs a colon and a space after it.",
-  MISSING_CHAR: "A closing quote, a comma, or a colon and a space is missing.",
-  MULTIPLE_DOCS: "A second document starts here. Give each pipeline a file of its own.",
-  TAG_RESOLVE_FAILED: "Put a value that starts with ! in quotes. Write a variable as ${NAME}.",
-  RESOURCE_EXHAUSTION: "It is nested too deeply.",
-};
-
-function syntaxAdvice({ code }: yaml.YAMLError, line: string, isJson: boolean): string {
-  if (isJson && code === "TAG_RESOLVE_FAILED") {
-    return "Keys and text need double quotes, and JSON has no comments.";
-  }
-  if (!isJson && /[{[].*[^"']\$\{/.test(line.replace(/^[^{[]*\$\{[^}]*\}/, ""))) {
-    return "Inside { } or [ ], put a value with a variable in quotes.";
-  }
-  return SYNTAX_ADVICE[code] ?? `Check the brackets, commas and indentation. ${QUOTE_IT}`;
-}
 
 /** What each alias stands for: the latest anchor of its name before it. */
 function resolveAliases(document: yaml.Document): Map<yaml.Alias, yaml.Node | undefined> {
@@ -54,33 +28,13 @@ function scalarEntry(node: unknown, place: Place): Entry {
   return { kind: "scalar", place, value: isTyped ? value : source, text: source };
 }
 
-/** Parses YAML, or JSON if the file's name says so. */
+/** Reads a file's text, with its anchors and merge keys resolved. */
 export function entryFromText(text: string, file: string): Entry {
-  const isJson = /\.json$/i.test(file);
-  const source = text.replaceAll(/\r\n?/g, "\n");
-  const lineCounter = new yaml.LineCounter();
-  const document = yaml.parseDocument(source, {
-    lineCounter,
-    schema: isJson ? "json" : "core",
-    prettyErrors: false,
-    uniqueKeys: false,
-  });
-
-  function placeAt(offset: number, path: Path): Place {
-    const { line, col } = lineCounter.linePos(offset);
-    return { path, position: { file, line, column: col } };
-  }
+  const { document, placeAt } = parseText(text, file);
   const placeOf = (node: unknown, path: Path) =>
     placeAt(yaml.isNode(node) ? (node.range?.[0] ?? 0) : 0, path);
 
-  // Only the first: the parser's later errors mostly follow from it.
-  const error = document.errors[0] ?? document.warnings.find(({ code }) => code in SYNTAX_ADVICE);
-  if (error) {
-    const place = placeAt(error.pos[0], []);
-    const line = source.split("\n")[(place.position?.line ?? 1) - 1] ?? "";
-    const advice = syntaxAdvice(error, line, isJson);
-    throw problemAt(place, `is not valid ${isJson ? "JSON" : "YAML"}. ${advice}`);
-  }
+  if (!document) return scalarEntry(null, placeAt(0, []));
 
   const aliases = resolveAliases(document);
   const problems = new Problems();

@@ -109,9 +109,8 @@ export function sourceAt(
   const endpoint =
     entry.kind === "map" ? readEndpoint(entry, "source", commonSource, reading) : undefined;
   const source = endpoint && sourceSpec(endpoint);
-  const secrets = secretsOf([entry], project, connectors);
-  problems.throwIfAny(secrets);
-  if (!source) throw problems.toError(secrets);
+  problems.throwIfAny();
+  if (!source) throw problems.toError();
   const table = endpoint.connector?.hasTables ? { schema: "*", name: "*" } : undefined;
-  return { source: { ...source, table }, secrets };
+  return { source: { ...source, table }, secrets: secretsOf(entry, project, connectors) };
 }

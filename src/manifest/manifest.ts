@@ -2,7 +2,6 @@ import { z } from "zod";
 import { nearest } from "../model/spelling.ts";
 import type { Reading } from "./endpoint.ts";
 import { type Entry, find, isNull, type MapEntry, without } from "./entry.ts";
-import { RECORDS } from "./from-object.ts";
 import type { Connectors, Pipeline, Project } from "./pipeline.ts";
 import { problemAt, Problems } from "./problems.ts";
 import { PROJECT_FILE } from "./project.ts";
@@ -27,20 +26,6 @@ function tableEntries(manifest: MapEntry): MapEntry[] {
   if (!isBatch(manifest)) return [manifest];
   const tables = find(manifest, "tables");
   return tables?.kind === "list" ? tables.items.filter((table) => table.kind === "map") : [];
-}
-
-/** The second table would find an iterator used up, and a refresh would then empty its target. */
-function checkRecordsAreReadOnce(manifest: MapEntry, problems: Problems): void {
-  const seen = new Set<unknown>();
-  for (const table of tableEntries(manifest)) {
-    const records = find(table, "source", RECORDS) ?? find(manifest, "defaults", "source", RECORDS);
-    const isOwnSystem = find(table, "source", "type") && !find(table, "source", RECORDS);
-    if (records?.kind !== "opaque" || Array.isArray(records.value) || isOwnSystem) continue;
-    if (seen.has(records.value)) {
-      problems.add(records.place, "feeds several tables. Pass an array, or an iterable for each.");
-    }
-    seen.add(records.value);
-  }
 }
 
 /** Checks a parsed manifest, and fills in its variables, connections and defaults. */
@@ -72,10 +57,8 @@ export function readManifest(
       : validate(frame, singleSchema(UNMERGED), reading);
   const defaults = find(manifest, "defaults");
   const tables = tableEntries(manifest).flatMap((it) => readTable(it, defaults, reading) ?? []);
-  checkRecordsAreReadOnce(manifest, problems);
 
-  const secrets = secretsOf([manifest], project, connectors);
-  problems.throwIfAny(secrets);
+  problems.throwIfAny();
   const name = header?.name ?? defaultName;
   return {
     name,
@@ -84,7 +67,7 @@ export function readManifest(
     schedule: header?.schedule,
     documentationUrl: header?.documentation_url,
     hash: manifestHash(parsed, connectors),
-    secrets,
+    secrets: secretsOf(manifest, project, connectors),
     tables,
   };
 }

@@ -1,12 +1,11 @@
 import { RowprintError } from "../model/errors.ts";
-import { redact } from "../model/secrets.ts";
 import { formatPath, type Place } from "./entry.ts";
 
 const MOST_SHOWN = 50;
 
 interface Problem {
   place: Place;
-  /** Continues a sentence whose subject is the key's path: `is missing.` */
+  /** Continues a sentence whose subject is the key's path: `is missing.` It quotes only plain words. */
   complaint: string;
 }
 
@@ -44,15 +43,15 @@ export class Problems {
     return keys.some((key) => this.#meantKeys.has(key));
   }
 
-  throwIfAny(secrets: readonly string[] = []): void {
-    if (this.#problems.size > 0) throw this.toError(secrets);
+  throwIfAny(): void {
+    if (this.#problems.size > 0) throw this.toError();
   }
 
-  toError(secrets: readonly string[] = []): RowprintError {
+  toError(): RowprintError {
     const all = [...this.#problems.values()].toSorted(inReadingOrder);
     const lines = all.slice(0, MOST_SHOWN).map(describe);
     if (all.length > MOST_SHOWN) lines.push(`There are ${all.length - MOST_SHOWN} more problems.`);
-    return new RowprintError("manifest", redact(lines.join("\n"), secrets));
+    return new RowprintError("manifest", lines.join("\n"));
   }
 }
 

@@ -37,7 +37,14 @@ function nearestProject(folder: string): string | undefined {
   return dirname(folder) === folder ? undefined : nearestProject(dirname(folder));
 }
 
-function findRoot({ project, manifestPath }: { project?: string; manifestPath?: string }): string {
+interface Whereabouts {
+  project?: string;
+  manifestPath?: string;
+  /** Stands in for the folder of a manifest that has no file. */
+  folder?: string;
+}
+
+function findRoot({ project, manifestPath, folder }: Whereabouts): string {
   const named = project || process.env.ROWPRINT_PROJECT;
   if (named) {
     if (stat(named)?.isDirectory() !== false) return resolve(named);
@@ -45,8 +52,8 @@ function findRoot({ project, manifestPath }: { project?: string; manifestPath?: 
       hint: `Name the folder that holds ${PROJECT_FILE} or ${STATE_FOLDER}.`,
     });
   }
-  const aboveManifest = manifestPath && nearestProject(dirname(resolve(manifestPath)));
-  return aboveManifest || (nearestProject(process.cwd()) ?? process.cwd());
+  const start = resolve(manifestPath ? dirname(manifestPath) : (folder ?? "."));
+  return nearestProject(start) ?? nearestProject(process.cwd()) ?? process.cwd();
 }
 
 function checkConnection(connection: MapEntry, connectors: Connectors, checking: Checking): void {
@@ -81,10 +88,7 @@ function readSettings(file: Entry, connectors: Connectors) {
 }
 
 /** Finds the project and reads its settings. Creates nothing. */
-export async function openProject(
-  where: { project?: string; manifestPath?: string },
-  connectors: Connectors,
-): Promise<Project> {
+export async function openProject(where: Whereabouts, connectors: Connectors): Promise<Project> {
   const root = findRoot(where);
   // A Python virtual environment is often a folder called .env.
   const envPath = join(root, ".env");

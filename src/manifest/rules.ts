@@ -61,7 +61,7 @@ export function checkPair(source: Endpoint, sink: Endpoint, problems: Problems):
     const advice = "End sink.table with *, as in raw.*, to give each table its own.";
     problems.add(sourceTable.place, `is a pattern, but sink.table is one table. ${advice}`);
   }
-  const unnamed = find(source.entry, "query") ?? find(source.entry, RECORDS);
+  const unnamed = find(source.entry, source.connector?.hasTables ? "query" : RECORDS);
   if (
     source.connector &&
     unnamed &&

@@ -87,25 +87,31 @@ export function projectSchema<T extends z.ZodType>(connectionOfAnyType: T) {
   });
 }
 
-function writtenEndpoints(connectors: Connectors, side: Side) {
-  const variants = [...writableConnectors(connectors, side)].map(([type, connector]) => {
-    const complete = endpointSchema(side, type, connector);
-    return { complete, partial: complete.partial().extend({ connection: connection.optional() }) };
-  });
+/** Each type comes whole, or as a connection's name with overrides; in a batch, also in part. */
+function writtenEndpoints(connectors: Connectors, side: Side, records?: z.ZodType) {
+  const complete = [...writableConnectors(connectors, side)].map(([type, connector]) =>
+    endpointSchema(side, type, connector),
+  );
+  const partial = complete.map((it) => it.partial().extend({ connection: connection.optional() }));
+  const named = partial.map((it) => it.extend({ connection }));
+  const connector = connectorsOf(connectors, side).get(RECORDS);
+  const inMemory =
+    records && connector
+      ? [records, endpointSchema(side, RECORDS, connector).extend({ [RECORDS]: records })]
+      : [];
   return {
-    whole: z
-      .union(
-        variants.flatMap(({ complete, partial }) => [complete, partial.extend({ connection })]),
-      )
-      .meta({ id: title(side) }),
-    partial: z.union(variants.map(({ partial }) => partial)).meta({ id: title("partial", side) }),
-    connections: variants.map(({ complete }) => connectionSchema(complete)),
+    whole: z.union([...complete, ...named, ...inMemory]).meta({ id: title(side) }),
+    partial: z.union([...partial, ...inMemory]).meta({ id: title("partial", side) }),
+    connections: complete.map(connectionSchema),
   };
 }
 
-/** The files as they are written, before merging. Editors' schemas and types come from these. */
-export function writtenSchemas(connectors: Connectors) {
-  const source = writtenEndpoints(connectors, "source");
+/**
+ * Manifests and the project file as they are written, before merging. Given a schema for a
+ * program's iterable, they have the `records` source too.
+ */
+export function writtenSchemas(connectors: Connectors, records?: z.ZodType) {
+  const source = writtenEndpoints(connectors, "source", records);
   const sink = writtenEndpoints(connectors, "sink");
   return {
     single: singleSchema({ source: source.whole, sink: sink.whole }),

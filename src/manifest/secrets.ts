@@ -1,12 +1,12 @@
 import { sha256 } from "../model/ids.ts";
 import type { Json } from "../model/json.ts";
 import { secretsIn } from "../model/secrets.ts";
-import { type Entry, type ScalarEntry } from "./entry.ts";
+import type { Entry, ScalarEntry } from "./entry.ts";
 import { openlineage } from "./fields.ts";
 import type { Connectors, Project } from "./pipeline.ts";
 
 /** The keys that any connector marks as secret. By name, so that a misplaced one counts too. */
-export function secretKeys({ sources, sinks }: Connectors): Set<string> {
+function secretKeys({ sources, sinks }: Connectors): Set<string> {
   const schemas = [...Object.values(sources), ...Object.values(sinks)]
     .flatMap(({ keys, options }) => [keys, options])
     .concat(openlineage);
@@ -20,7 +20,7 @@ export function secretKeys({ sources, sinks }: Connectors): Set<string> {
 function secretParts(value: string): string[] {
   // `secretsIn` searches running text, where a space ends a password. Here it does not.
   const password = /^\s*[\w+.-]+:\/\/[^:/]*:(.+)@/s.exec(value)?.slice(1) ?? [];
-  const parts = [...password, ...secretsIn(value)];
+  const parts = [...new Set([...password, ...secretsIn(value)])];
   const isAddress = /:\/\/|^\s*\w+\s*=\s*[^=\s]/.test(value);
   return (parts.length > 0 || isAddress ? parts : [value]).filter((part) => part !== "");
 }
@@ -34,11 +34,11 @@ function secretValues(entry: Entry, keys: ReadonlySet<string>, isSecret = false)
   );
 }
 
-/** The secrets in these entries, whose variables are filled, and in the project. */
-export function secretsOf(entries: Entry[], project: Project, connectors: Connectors): string[] {
+/** The secrets in an entry whose variables are filled, and those of the project. */
+export function secretsOf(entry: Entry, project: Project, connectors: Connectors): string[] {
   const keys = secretKeys(connectors);
   const { env, openlineage: backend, connections } = project;
-  const values = [...entries, ...connections.values()].flatMap((it) => secretValues(it, keys));
+  const values = [entry, ...connections.values()].flatMap((it) => secretValues(it, keys));
   const addresses = [...values, backend.url ?? "", env.OPENLINEAGE_URL ?? ""];
   const tokens = [backend.api_key ?? "", env.OPENLINEAGE_API_KEY ?? ""];
   return [...new Set([...addresses.flatMap(secretParts), ...tokens])].filter((it) => it !== "");

@@ -35,7 +35,8 @@ function scalarValue({ value, text }: ScalarEntry, types: ReadonlySet<string>): 
 }
 
 function plainValue(entry: Entry, outline: Outline | undefined, checking: Checking): unknown {
-  if (entry.kind === "opaque") return entry.value;
+  // Zod takes any object, even a promise, for a map. A symbol fits nothing.
+  if (entry.kind === "opaque") return outline?.types.size ? Symbol("opaque") : entry.value;
   if (entry.kind === "scalar") {
     if (entry.fault && outline?.types.size && !checking.skipVariables) {
       checking.problems.add(entry.place, entry.fault);

@@ -19,10 +19,13 @@ function keysOf(outline: Outline | undefined): string[] {
 
 /** Names a value for a message. A variable's content is never shown. */
 function shown(entry: Entry): string {
-  if (entry.kind === "opaque") return "this kind of value";
+  if (entry.kind === "opaque") {
+    if (entry.value instanceof Promise) return "a promise";
+    return typeof entry.value === "function" ? "a function" : "this kind of object";
+  }
   if (entry.kind !== "scalar") return `a ${entry.kind}`;
-  if (entry.template)
-    return `the value of ${/\$\{\w+\}/.exec(entry.template)?.[0] ?? "a variable"}`;
+  const variable = /\$\{(\w+)(?:\}|:-)/.exec(entry.template ?? "")?.[1];
+  if (variable) return `the value of ${variable}`;
   return isPlainWord(entry.text) ? `"${entry.text}"` : "this text";
 }
 

@@ -1,0 +1,351 @@
+// Generated from the Zod schemas by `npm run schemas`. Do not edit.
+
+export type Manifest =
+  | {
+      /** For editors; rowprint does not read it */
+      $schema?: string | null | undefined;
+      /** The pipeline's name; by default the file's */
+      name?: string | null | undefined;
+      /** The OpenLineage job namespace; by default the name */
+      namespace?: string | null | undefined;
+      /** The team or person to ask */
+      owner?: string | null | undefined;
+      /** When your scheduler runs it, as cron; recorded only */
+      schedule?: string | null | undefined;
+      /** Where the pipeline is documented */
+      documentation_url?: string | null | undefined;
+      source: Source;
+      sink: Sink;
+      /** What the table holds */
+      description?: string | null | undefined;
+      /** Such as raw, staging or mart */
+      layer?: string | null | undefined;
+      /** By source or target name */
+      columns?:
+        | {
+            [k: string]: Column;
+          }
+        | null
+        | undefined;
+    }
+  | {
+      /** For editors; rowprint does not read it */
+      $schema?: string | null | undefined;
+      /** The pipeline's name; by default the file's */
+      name?: string | null | undefined;
+      /** The OpenLineage job namespace; by default the name */
+      namespace?: string | null | undefined;
+      /** The team or person to ask */
+      owner?: string | null | undefined;
+      /** When your scheduler runs it, as cron; recorded only */
+      schedule?: string | null | undefined;
+      /** Where the pipeline is documented */
+      documentation_url?: string | null | undefined;
+      /** What every table starts from */
+      defaults?:
+        | {
+            source?: PartialSource | null | undefined;
+            sink?: PartialSink | null | undefined;
+          }
+        | null
+        | undefined;
+      tables: readonly Table[];
+    };
+export type Source =
+  | {
+      type: "postgres";
+      /** Connection URL, such as postgres://user:password@host:5432/database */
+      url: string;
+      /** Tells apart shards that share a table name */
+      id?: string | number | null | undefined;
+      /** SCHEMA.NAME, where * matches any characters */
+      table?: TableName | null | undefined;
+      /** A SELECT to read instead of a table */
+      query?: string | null | undefined;
+      /** Names or patterns that a pattern in `table` leaves out */
+      exclude_tables?: string | readonly TableName[] | null | undefined;
+      options?: PostgresSourceOptions | null | undefined;
+    }
+  | {
+      type: "file";
+      /** A file, a folder of files, or a glob such as `in/** /*.csv` */
+      path: string;
+      /** Tells apart shards that share a table name */
+      id?: string | number | null | undefined;
+      options?: FileSourceOptions | null | undefined;
+    }
+  | {
+      type?: "postgres" | null | undefined;
+      /** Connection URL, such as postgres://user:password@host:5432/database */
+      url?: string | null | undefined;
+      /** Tells apart shards that share a table name */
+      id?: string | number | null | undefined;
+      /** SCHEMA.NAME, where * matches any characters */
+      table?: TableName | null | undefined;
+      /** A SELECT to read instead of a table */
+      query?: string | null | undefined;
+      /** Names or patterns that a pattern in `table` leaves out */
+      exclude_tables?: string | readonly TableName[] | null | undefined;
+      options?: PostgresSourceOptions | null | undefined;
+      /** The name of a connection in rowprint.yaml */
+      connection: string;
+    }
+  | {
+      type?: "file" | null | undefined;
+      /** A file, a folder of files, or a glob such as `in/** /*.csv` */
+      path?: string | null | undefined;
+      /** Tells apart shards that share a table name */
+      id?: string | number | null | undefined;
+      options?: FileSourceOptions | null | undefined;
+      /** The name of a connection in rowprint.yaml */
+      connection: string;
+    }
+  | Iterable<object>
+  | AsyncIterable<object>
+  | {
+      type: "records";
+      records: Iterable<object> | AsyncIterable<object>;
+      /** Tells apart shards that share a table name */
+      id?: string | number | null | undefined;
+      options?: RecordsSourceOptions | null | undefined;
+    };
+export type TableName =
+  | string
+  | {
+      schema?: string | null | undefined;
+      name?: string | null | undefined;
+    };
+export type Sink =
+  | {
+      type: "duckdb";
+      /** The database file; it is created if missing */
+      path: string;
+      /** [SCHEMA.]NAME, or SCHEMA.* for the source's name */
+      table?: TableName | null | undefined;
+      strategy?: Strategy | null | undefined;
+      options?: DuckdbSinkOptions | null | undefined;
+    }
+  | {
+      type: "parquet";
+      /** The folder that holds a folder for each table; it is created if missing */
+      path: string;
+      /** [SCHEMA.]NAME, or SCHEMA.* for the source's name */
+      table?: TableName | null | undefined;
+      strategy?: Strategy | null | undefined;
+      options?: ParquetSinkOptions | null | undefined;
+    }
+  | {
+      type?: "duckdb" | null | undefined;
+      /** The database file; it is created if missing */
+      path?: string | null | undefined;
+      /** [SCHEMA.]NAME, or SCHEMA.* for the source's name */
+      table?: TableName | null | undefined;
+      strategy?: Strategy | null | undefined;
+      options?: DuckdbSinkOptions | null | undefined;
+      /** The name of a connection in rowprint.yaml */
+      connection: string;
+    }
+  | {
+      type?: "parquet" | null | undefined;
+      /** The folder that holds a folder for each table; it is created if missing */
+      path?: string | null | undefined;
+      /** [SCHEMA.]NAME, or SCHEMA.* for the source's name */
+      table?: TableName | null | undefined;
+      strategy?: Strategy | null | undefined;
+      options?: ParquetSinkOptions | null | undefined;
+      /** The name of a connection in rowprint.yaml */
+      connection: string;
+    };
+export type Lineage =
+  | boolean
+  | {
+      /** With false, the preset is `off` */
+      enabled?: boolean | null | undefined;
+      preset?: ("off" | "minimal" | "standard" | "debug" | "hierarchical") | null | undefined;
+      /** Switched on or off on top of the preset */
+      features?:
+        | {
+            identity?: boolean | null | undefined;
+            row_identity?: boolean | null | undefined;
+            operations?: boolean | null | undefined;
+            diagnostics?: boolean | null | undefined;
+            hierarchy?: boolean | null | undefined;
+            run_identity?: boolean | null | undefined;
+            changes?: boolean | null | undefined;
+            quarantine?: boolean | null | undefined;
+          }
+        | null
+        | undefined;
+    };
+export type PartialSource =
+  | {
+      type?: "postgres" | null | undefined;
+      /** Connection URL, such as postgres://user:password@host:5432/database */
+      url?: string | null | undefined;
+      /** Tells apart shards that share a table name */
+      id?: string | number | null | undefined;
+      /** SCHEMA.NAME, where * matches any characters */
+      table?: TableName | null | undefined;
+      /** A SELECT to read instead of a table */
+      query?: string | null | undefined;
+      /** Names or patterns that a pattern in `table` leaves out */
+      exclude_tables?: string | readonly TableName[] | null | undefined;
+      options?: PostgresSourceOptions | null | undefined;
+      /** The name of a connection in rowprint.yaml */
+      connection?: string | null | undefined;
+    }
+  | {
+      type?: "file" | null | undefined;
+      /** A file, a folder of files, or a glob such as `in/** /*.csv` */
+      path?: string | null | undefined;
+      /** Tells apart shards that share a table name */
+      id?: string | number | null | undefined;
+      options?: FileSourceOptions | null | undefined;
+      /** The name of a connection in rowprint.yaml */
+      connection?: string | null | undefined;
+    }
+  | Iterable<object>
+  | AsyncIterable<object>
+  | {
+      type: "records";
+      records: Iterable<object> | AsyncIterable<object>;
+      /** Tells apart shards that share a table name */
+      id?: string | number | null | undefined;
+      options?: RecordsSourceOptions | null | undefined;
+    };
+export type PartialSink =
+  | {
+      type?: "duckdb" | null | undefined;
+      /** The database file; it is created if missing */
+      path?: string | null | undefined;
+      /** [SCHEMA.]NAME, or SCHEMA.* for the source's name */
+      table?: TableName | null | undefined;
+      strategy?: Strategy | null | undefined;
+      options?: DuckdbSinkOptions | null | undefined;
+      /** The name of a connection in rowprint.yaml */
+      connection?: string | null | undefined;
+    }
+  | {
+      type?: "parquet" | null | undefined;
+      /** The folder that holds a folder for each table; it is created if missing */
+      path?: string | null | undefined;
+      /** [SCHEMA.]NAME, or SCHEMA.* for the source's name */
+      table?: TableName | null | undefined;
+      strategy?: Strategy | null | undefined;
+      options?: ParquetSinkOptions | null | undefined;
+      /** The name of a connection in rowprint.yaml */
+      connection?: string | null | undefined;
+    };
+
+export interface PostgresSourceOptions {
+  /** How changes are found: `column` follows `incremental_column` */
+  incremental_strategy?: "column" | null | undefined;
+  /** Rows in each chunk that is read, and resumed, on its own; chosen from the table's size */
+  chunk_rows?: number | null | undefined;
+  /** The cursor: a column that grows with each change */
+  incremental_column?: string | null | undefined;
+  /** The cursor value where the first load starts */
+  initial_value?: string | number | null | undefined;
+  /** How far behind the cursor to read again: `5 minutes`, or a number */
+  lookback?: string | number | null | undefined;
+  /** Load only these columns */
+  columns?: string | readonly string[] | null | undefined;
+  /** Leave these columns out */
+  exclude?: string | readonly string[] | null | undefined;
+  /** Load only the rows that meet this SQL condition */
+  filter?: string | null | undefined;
+  /** How many chunks and tables to read at once */
+  max_threads?: number | null | undefined;
+}
+export interface FileSourceOptions {
+  /** Default: from each file's extension */
+  format?: ("csv" | "tsv" | "json" | "jsonl" | "parquet") | null | undefined;
+  /** What separates a CSV file's fields. Default: found in the file */
+  delimiter?: string | null | undefined;
+  /** Of files with no byte order mark, such as `windows-1252`. Default: UTF-8 */
+  encoding?: string | null | undefined;
+  /** The line of a CSV file's header, or 0 for none. Default: the first below any title */
+  header_row?: number | null | undefined;
+  /** A longer record fails the load */
+  max_record_bytes?: number | null | undefined;
+  /** The cursor: a column that grows with each change */
+  incremental_column?: string | null | undefined;
+  /** The cursor value where the first load starts */
+  initial_value?: string | number | null | undefined;
+  /** How far behind the cursor to read again: `5 minutes`, or a number */
+  lookback?: string | number | null | undefined;
+  /** Load only these columns */
+  columns?: string | readonly string[] | null | undefined;
+  /** Leave these columns out */
+  exclude?: string | readonly string[] | null | undefined;
+  /** Load only the rows that meet this SQL condition */
+  filter?: string | null | undefined;
+  /** How many chunks and tables to read at once */
+  max_threads?: number | null | undefined;
+}
+export interface RecordsSourceOptions {
+  /** The cursor: a column that grows with each change */
+  incremental_column?: string | null | undefined;
+  /** The cursor value where the first load starts */
+  initial_value?: string | number | null | undefined;
+  /** How far behind the cursor to read again: `5 minutes`, or a number */
+  lookback?: string | number | null | undefined;
+  /** Load only these columns */
+  columns?: string | readonly string[] | null | undefined;
+  /** Leave these columns out */
+  exclude?: string | readonly string[] | null | undefined;
+  /** Load only the rows that meet this SQL condition */
+  filter?: string | null | undefined;
+  /** How many chunks and tables to read at once */
+  max_threads?: number | null | undefined;
+}
+export interface Strategy {
+  /** By default full_refresh */
+  mode?: ("full_refresh" | "incremental_append" | "incremental_merge") | null | undefined;
+  /** By default the source's primary key */
+  unique_key?: string | readonly string[] | null | undefined;
+}
+export interface DuckdbSinkOptions {
+  /** Which technical columns rows get; by default `standard` */
+  lineage?: Lineage | null | undefined;
+  /** By default canonical */
+  technical_columns_naming?: ("canonical" | "dpone" | "legacy_compat" | "olake") | null | undefined;
+  /** By default snake_case */
+  naming?: ("snake_case" | "preserve") | null | undefined;
+  /** Allow removing rows that rowprint did not load */
+  adopt?: boolean | null | undefined;
+}
+export interface ParquetSinkOptions {
+  /** Which technical columns rows get; by default `standard` */
+  lineage?: Lineage | null | undefined;
+  /** By default canonical */
+  technical_columns_naming?: ("canonical" | "dpone" | "legacy_compat" | "olake") | null | undefined;
+  /** By default snake_case */
+  naming?: ("snake_case" | "preserve") | null | undefined;
+  /** Allow removing rows that rowprint did not load */
+  adopt?: boolean | null | undefined;
+}
+export interface Column {
+  /** As in SQL: bigint, text, decimal(10,2) */
+  type?: string | null | undefined;
+  /** With false, a NULL fails the load */
+  nullable?: boolean | null | undefined;
+  description?: string | null | undefined;
+}
+export interface Table {
+  source?: PartialSource | null | undefined;
+  sink?: PartialSink | null | undefined;
+  /** What the table holds */
+  description?: string | null | undefined;
+  /** The team or person to ask */
+  owner?: string | null | undefined;
+  /** Such as raw, staging or mart */
+  layer?: string | null | undefined;
+  /** By source or target name */
+  columns?:
+    | {
+        [k: string]: Column;
+      }
+    | null
+    | undefined;
+}
