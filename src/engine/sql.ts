@@ -25,3 +25,14 @@ export function readParquet(paths: readonly string[], options: Sql[] = []): Sql 
   const settings = ["hive_partitioning = false", ...options];
   return `read_parquet(${textList(paths.map(literalPath))}, ${settings.join(", ")})`;
 }
+
+export function nameList(names: readonly string[]): Sql {
+  return names.map((name) => quoteName(name)).join(", ");
+}
+
+/** A join condition on key columns, which are never NULL. */
+export function sameKey(key: readonly string[], left: Sql, right: Sql): Sql {
+  return key
+    .map((name) => `${left}.${quoteName(name)} = ${right}.${quoteName(name)}`)
+    .join(" and ");
+}

@@ -1,0 +1,81 @@
+import { randomUUID } from "node:crypto";
+import { availableParallelism, totalmem } from "node:os";
+import { join } from "node:path";
+import { DuckDBInstance } from "@duckdb/node-api";
+import { RowprintError } from "../model/errors.ts";
+import { isOutOfMemory, Session } from "./session.ts";
+
+const MEBIBYTE = 2 ** 20;
+const THREADS = Math.min(availableParallelism(), 8);
+const FIRST_MEMORY_LIMIT = Math.max(THREADS, 2) * 128 * MEBIBYTE;
+const LAST_MEMORY_LIMIT = 0.8 * Math.min(totalmem(), process.constrainedMemory() || Infinity);
+
+interface SharedInstance {
+  instance: Promise<DuckDBInstance>;
+  users: number;
+  memoryLimit: number;
+}
+
+// One for the process, because two instances that attach one file lose commits.
+let shared: SharedInstance | undefined;
+
+/** Embedded DuckDB. It keeps to a small memory limit, and spills to disk beyond it. */
+export class Engine implements AsyncDisposable {
+  readonly #shared: SharedInstance;
+
+  /** Starts DuckDB in the background. `spillFolder` must exist by the time that it spills. */
+  constructor(spillFolder: string) {
+    shared ??= {
+      users: 0,
+      memoryLimit: FIRST_MEMORY_LIMIT,
+      instance: DuckDBInstance.create(":memory:", {
+        autoinstall_known_extensions: "false",
+        autoload_known_extensions: "false",
+        threads: String(THREADS),
+        memory_limit: `${FIRST_MEMORY_LIMIT}B`,
+        temp_directory: join(spillFolder, `rowprint-spill-${randomUUID()}`),
+      }),
+    };
+    shared.users += 1;
+    this.#shared = shared;
+  }
+
+  /**
+   * Runs `work` on a connection of its own. Work that cannot spill, such as a very wide row group,
+   * is started again with more memory, so `work` must be safe to repeat.
+   */
+  async session<T>(work: (db: Session) => Promise<T>, signal?: AbortSignal): Promise<T> {
+    for (;;) {
+      const limit = this.#shared.memoryLimit;
+      try {
+        await using db = new Session(await (await this.#shared.instance).connect(), signal);
+        await db.run("set TimeZone = 'UTC'; set Calendar = 'gregorian'");
+        return await work(db);
+      } catch (error) {
+        signal?.throwIfAborted();
+        if (!isOutOfMemory(error)) throw error;
+        await this.#raiseMemoryLimit(limit, error);
+      }
+    }
+  }
+
+  async #raiseMemoryLimit(exhausted: number, cause: unknown): Promise<void> {
+    if (exhausted >= LAST_MEMORY_LIMIT) {
+      throw new RowprintError("limit", "This step needs more memory or disk than the machine has", {
+        hint: "Free some disk space, lower source.options.max_threads, or load fewer columns.",
+        cause,
+      });
+    }
+    const limit = Math.floor(Math.min(exhausted * 2, LAST_MEMORY_LIMIT));
+    if (limit <= this.#shared.memoryLimit) return;
+    this.#shared.memoryLimit = limit;
+    await this.session((db) => db.run(`set memory_limit = '${limit}B'`));
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.#shared.users -= 1;
+    if (this.#shared.users > 0) return;
+    shared = undefined;
+    (await this.#shared.instance).closeSync();
+  }
+}

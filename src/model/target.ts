@@ -1,0 +1,33 @@
+import type { TableName } from "./dataset.ts";
+import type { TableState } from "./table-state.ts";
+import type { ColumnType } from "./types.ts";
+
+export interface TargetColumn {
+  name: string;
+  /** Absent where rowprint has no equal of the sink's type, and so cannot write the column. */
+  type: ColumnType | undefined;
+  nativeType: string;
+}
+
+/** A sink's table at one moment. */
+export interface Target {
+  table: TableName;
+  /** Empty if the table does not exist. */
+  columns: TargetColumn[];
+  hasRows: boolean;
+  state: TableState;
+}
+
+/** Sinks differ on case, so rowprint never lets two columns differ by case alone. */
+export function findColumn<T extends { name: string }>(
+  columns: readonly T[],
+  name: string,
+): T | undefined {
+  const wanted = name.toLowerCase();
+  return columns.find((column) => column.name.toLowerCase() === wanted);
+}
+
+/** Whether the table exists and is someone else's. */
+export function isForeign({ columns, state }: Target): boolean {
+  return columns.length > 0 && !state.owned;
+}

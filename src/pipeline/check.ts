@@ -1,0 +1,56 @@
+import { formatTable } from "../model/dataset.ts";
+import { planLoad, planRead } from "./load-plan.ts";
+import { resolveTasks } from "./resolve-tasks.ts";
+import { noSuchTable } from "./run.ts";
+import { type FailedTask, isRunnable, type Task } from "./task.ts";
+import { type Job, type Options, withWorkspace, type Workspace } from "./workspace.ts";
+
+export interface TableCheck {
+  source: string;
+  target: string;
+  mode: string;
+  key: string[];
+  problem: string | null;
+}
+
+/** Goes as far as a run does before it reads a row. */
+async function tryPlanning(workspace: Workspace, task: Task | FailedTask): Promise<void> {
+  if (!isRunnable(task)) throw task.error;
+  const request = await planRead(workspace, await planLoad(workspace, task, false));
+  await using _read = await task.source.plan(task.stream, request);
+}
+
+function sourceNameOf(task: Task | FailedTask): string {
+  const table = isRunnable(task) ? task.stream.table : task.spec.source.table;
+  if (table) return formatTable(table);
+  return isRunnable(task) ? task.stream.address : task.spec.source.type;
+}
+
+/** Tests the connections, and the manifest against source and target. Writes nothing. */
+export function checkPipeline(
+  job: Job,
+  options: Options,
+): Promise<{ ok: boolean; tables: TableCheck[] }> {
+  return withWorkspace(job, options, async (workspace) => {
+    const tasks = await resolveTasks(workspace, { select: options.select, retries: 0 });
+    if (tasks.length === 0) throw noSuchTable(options.select ?? [], []);
+    const tables: TableCheck[] = [];
+    for (const task of tasks) {
+      const { mode, uniqueKey } = task.spec.sink;
+      const problem = await tryPlanning(workspace, task).then(
+        () => null,
+        (error: unknown) => workspace.explain(error),
+      );
+      options.signal.throwIfAborted();
+      const key = uniqueKey ?? (isRunnable(task) ? task.stream.primaryKey : []);
+      tables.push({
+        source: sourceNameOf(task),
+        target: formatTable(task.table),
+        mode,
+        key,
+        problem,
+      });
+    }
+    return { ok: tables.every(({ problem }) => problem === null), tables };
+  });
+}

@@ -1,0 +1,96 @@
+import { noRows } from "../engine/rows.ts";
+import type { Load, RunResult } from "../model/load.ts";
+import type { Target } from "../model/target.ts";
+import { now } from "../model/time.ts";
+import { NO_EVOLUTION } from "../shape/evolution.ts";
+import type { Commit, OpenSink } from "../sinks/sink.ts";
+import { insertOnly } from "../strategies/strategy.ts";
+import { ledgerTableOf } from "./ledger.ts";
+import { requireOwnership } from "./load-plan.ts";
+import type { OpenLoad } from "./open-load.ts";
+import { resolveDestinations } from "./resolve-tasks.ts";
+import { inRun, recordLoad, type Run } from "./run-scope.ts";
+import { noSuchTable } from "./run.ts";
+import { StagingArea } from "./staging-area.ts";
+import { type Destination, type FailedTask, lockNameOf } from "./task.ts";
+import { type Job, type Options, withWorkspace } from "./workspace.ts";
+
+/** The name map stays, so that columns keep their names when the table is loaded again. */
+async function emptying(
+  open: OpenSink,
+  destination: Destination,
+  load: Load,
+): Promise<{ commit: Commit }> {
+  const target = await open.describe(destination.table);
+  requireOwnership(destination, target);
+  const { state } = target;
+  const { adopt } = destination.spec.sink;
+  return {
+    commit: {
+      target,
+      evolution: NO_EVOLUTION,
+      changes: { ...insertOnly(noRows([])).changes, replace: true },
+      state: { ...state, version: state.version + 1, owned: state.owned || adopt, checkpoints: [] },
+      load: {
+        ...load,
+        status: "committed",
+        committed_at: now(),
+        deleted_rows: await open.countRows(target),
+      },
+      adopt,
+      ledgerTable: ledgerTableOf(destination.spec.sink),
+    },
+  };
+}
+
+/** A load under way keeps its working files, and then finds that its checkpoint has gone. */
+async function dropStagedChunks(
+  { store, workspace }: Run,
+  destination: Destination,
+  { state }: Target,
+): Promise<void> {
+  for (const { source } of state.checkpoints) {
+    const name = lockNameOf(destination, source);
+    await using lock = await store.tryLock(name);
+    if (lock) await new StagingArea(workspace.project.stateFolder, name).remove();
+  }
+}
+
+async function clearTable(
+  run: Run,
+  destination: Destination | FailedTask,
+  load: OpenLoad,
+): Promise<Load> {
+  if ("error" in destination) throw destination.error;
+  await load.stage(
+    { staged_at: now() },
+    { inputColumns: [], outputColumns: [], mappings: [], filterColumns: [], change: "TRUNCATE" },
+  );
+  const { commit } = await load.commit((open) => emptying(open, destination, load.record));
+  await dropStagedChunks(run, destination, commit.target);
+  return commit.load;
+}
+
+/** Empties the pipeline's tables and forgets their checkpoints, as one load a table. */
+export function clearPipeline(job: Job, options: Options): Promise<RunResult> {
+  const description = {
+    kind: "clear",
+    source: { schema: "", name: "" },
+    strategy: "clear",
+  } as const;
+  return withWorkspace(job, options, async (workspace) => {
+    const destinations = await resolveDestinations(workspace, options.select);
+    if (destinations.length === 0) throw noSuchTable(options.select ?? [], []);
+    return inRun(workspace, undefined, async (run) => {
+      const loads: Load[] = [];
+      for (const destination of destinations) {
+        loads.push(
+          await recordLoad(run, destination, description, (load) =>
+            clearTable(run, destination, load),
+          ),
+        );
+      }
+      return loads;
+    });
+  });
+}

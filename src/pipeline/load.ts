@@ -1,0 +1,102 @@
+import { crashPoint } from "../engine/crash-point.ts";
+import { formatTable } from "../model/dataset.ts";
+import { RowprintError } from "../model/errors.ts";
+import type { Load } from "../model/load.ts";
+import { now } from "../model/time.ts";
+import { describeCheckpoint } from "./checkpoint.ts";
+import { prepareCommit } from "./commit.ts";
+import { lineageOf } from "./load-lineage.ts";
+import { planLoad, planRead } from "./load-plan.ts";
+import { remarkOnCommit, remarkOnStaged } from "./load-remarks.ts";
+import type { OpenLoad } from "./open-load.ts";
+import type { Run } from "./run-scope.ts";
+import { isBusy, isPassing, RETRIES, withRetries } from "./retry.ts";
+import { StagingArea } from "./staging-area.ts";
+import { stageRead } from "./staging.ts";
+import { lockNameOf, type Task } from "./task.ts";
+
+async function attempt(
+  { workspace }: Run,
+  task: Task,
+  load: OpenLoad,
+  area: StagingArea,
+  rebuilds: boolean,
+): Promise<Load> {
+  const plan = await planLoad(workspace, task, rebuilds);
+  load.note({ checkpoint_from: describeCheckpoint(plan.checkpoint) });
+  const request = await planRead(workspace, plan);
+  const { run_id, load_id, started_at } = load.record;
+  const stamp = {
+    runId: run_id,
+    loadId: load_id,
+    loadedAt: started_at,
+    operation: plan.strategy.operation,
+  };
+
+  const { staged, position } = await (async () => {
+    // The source's snapshot is let go before the commit, which may have to wait.
+    await using read = await task.source.plan(task.stream, {
+      ...request,
+      earlierChunks: await area.earlierChunks(request),
+    });
+    const rows = await stageRead({ workspace, plan, request, read, area, stamp });
+    return { staged: rows, position: read.position?.() ?? null };
+  })();
+  await remarkOnStaged(workspace, plan, staged);
+  await load.stage(
+    { staged_at: now(), extracted_rows: staged.rows.count },
+    lineageOf(plan, staged),
+  );
+
+  workspace.reporter.progress({
+    loadId: load_id,
+    table: formatTable(task.table),
+    phase: "committing",
+    rows: staged.rows.count,
+  });
+  const job = { plan, staged, position, load: load.record, newPath: () => area.newPath() };
+  const prepared = await load.commit((open) => prepareCommit(open, job));
+  remarkOnCommit(workspace, plan, prepared);
+  return prepared.commit.load;
+}
+
+export async function lockLoad(
+  { store }: Run,
+  name: string,
+  table: string,
+): Promise<AsyncDisposable> {
+  const lock = await store.tryLock(name);
+  if (lock) return lock;
+  throw new RowprintError("busy", `Another run is already loading ${table} from this source`, {
+    hint: "Wait for it to end, or stop it. This run changed nothing.",
+  });
+}
+
+/** Takes one stream to its commit. */
+export async function loadTask(
+  run: Run,
+  task: Task,
+  load: OpenLoad,
+  rebuilds: boolean,
+): Promise<Load> {
+  const { workspace } = run;
+  const lockName = lockNameOf(task, task.identity);
+  await using _lock = await lockLoad(run, lockName, formatTable(task.table));
+  crashPoint("started");
+  const area = new StagingArea(workspace.project.stateFolder, lockName);
+  let isInterrupted = false;
+  try {
+    return await withRetries(workspace, RETRIES.midLoad, () =>
+      attempt(run, task, load, area, rebuilds),
+    );
+  } catch (error) {
+    isInterrupted = workspace.signal.aborted || isPassing(error) || isBusy(error);
+    throw error;
+  } finally {
+    await (isInterrupted ? area.setAside() : area.remove()).catch((error: unknown) => {
+      workspace.warn(
+        `Working files in ${area.folder} could not be removed: ${workspace.explain(error)}`,
+      );
+    });
+  }
+}

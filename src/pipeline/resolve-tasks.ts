@@ -1,0 +1,137 @@
+import type { LimitFunction } from "p-limit";
+import { formatTable, type TableName } from "../model/dataset.ts";
+import { RowprintError } from "../model/errors.ts";
+import { isSameSource } from "../model/table-state.ts";
+import { strategies } from "../strategies/registry.ts";
+import { withRetries } from "./retry.ts";
+import { slotsByServer } from "./slots.ts";
+import { nameTables } from "./table-names.ts";
+import {
+  type Destination,
+  destinationOf,
+  type FailedTask,
+  isPattern,
+  isRunnable,
+  isSelectedBy,
+  NAMED_AFTER_SOURCE,
+  tablesOf,
+  targetKey,
+  type Task,
+} from "./task.ts";
+import type { Workspace } from "./workspace.ts";
+
+export function isSelected(
+  select: string[] | undefined,
+  tables: (TableName | undefined)[],
+): boolean {
+  return !select?.length || select.some((pattern) => isSelectedBy(pattern, tables));
+}
+
+async function discoverTasks(
+  workspace: Workspace,
+  destination: Destination,
+  slots: LimitFunction,
+  retries: number,
+) {
+  const { type, id, table } = destination.spec.source;
+  try {
+    const source = await workspace.openSource(destination.spec.source);
+    const streams = await slots(() => withRetries(workspace, retries, () => source.discover()));
+    return streams.map((stream): Task => {
+      const identity = { type, address: stream.address, id, table: stream.table };
+      return { ...destination, source, stream, identity, slots };
+    });
+  } catch (error) {
+    const name =
+      destination.table.name === NAMED_AFTER_SOURCE
+        ? (table?.name ?? workspace.pipeline.name)
+        : destination.table.name;
+    return [{ ...destination, table: { ...destination.table, name }, error } satisfies FailedTask];
+  }
+}
+
+/** A named table overrides a pattern, as a later pattern does an earlier one. */
+function withoutOverridden(tasks: (Task | FailedTask)[]): (Task | FailedTask)[] {
+  const runnable = tasks.filter(isRunnable);
+  const overrides = (other: Task, task: Task) =>
+    isSameSource(other.identity, task.identity) &&
+    other.slots === task.slots &&
+    other.sink.id === task.sink.id &&
+    (!isPattern(other.spec) || runnable.indexOf(other) > runnable.indexOf(task));
+  return tasks.filter(
+    (task) =>
+      !isRunnable(task) ||
+      !isPattern(task.spec) ||
+      !runnable.some((other) => overrides(other, task)),
+  );
+}
+
+function refuseClashes(tasks: Task[]): void {
+  const earlier = new Map<string, Task[]>();
+  for (const task of tasks) {
+    const others = earlier.get(targetKey(task)) ?? [];
+    earlier.set(targetKey(task), [...others, task]);
+    if (others.some((other) => isSameSource(other.identity, task.identity))) {
+      throw new RowprintError(
+        "manifest",
+        `Two entries load ${task.stream.address} into ${formatTable(task.table)}`,
+        {
+          hint: "Give each its own sink.table or, if they are shards of one table, its own source.id.",
+        },
+      );
+    }
+    if (
+      others.length > 0 &&
+      [...others, task].some(({ spec }) => strategies[spec.sink.mode].replaces)
+    ) {
+      throw new RowprintError(
+        "manifest",
+        `Several sources load ${formatTable(task.table)}, and a full refresh of one would remove the others' rows`,
+        {
+          hint: "Give each its own sink.table, or use incremental_append or incremental_merge.",
+        },
+      );
+    }
+  }
+}
+
+/** The pipeline's streams and their tables, in the manifest's order. */
+export async function resolveTasks(
+  workspace: Workspace,
+  { select, retries }: { select: string[] | undefined; retries: number },
+): Promise<(Task | FailedTask)[]> {
+  const { tables } = workspace.pipeline;
+  const slotsOf = slotsByServer(tables);
+  const destinations = await Promise.all(tables.map((spec) => destinationOf(workspace, spec)));
+  // A source that is plainly not selected need not be reachable. A named table may override a pattern.
+  const mayMatter = ({ spec, table }: Destination) =>
+    table.name === NAMED_AFTER_SOURCE ||
+    isSelected(select, [table, spec.source.table]) ||
+    (spec.source.table !== undefined && tables.some(isPattern));
+  const found = await Promise.all(
+    destinations
+      .filter(mayMatter)
+      .map((destination) =>
+        discoverTasks(workspace, destination, slotsOf(destination.spec.source), retries),
+      ),
+  );
+  const tasks = await nameTables(workspace, withoutOverridden(found.flat()));
+  refuseClashes(tasks.filter(isRunnable));
+  return tasks.filter(
+    (task) => isSelected(select, tablesOf(task)) || (!isRunnable(task) && isPattern(task.spec)),
+  );
+}
+
+/** The pipeline's distinct tables. Sources are asked only if a table is named after one. */
+export async function resolveDestinations(
+  workspace: Workspace,
+  select: string[] | undefined,
+): Promise<(Destination | FailedTask)[]> {
+  const written = await Promise.all(
+    workspace.pipeline.tables.map((spec) => destinationOf(workspace, spec)),
+  );
+  const all = written.some(({ table }) => table.name === NAMED_AFTER_SOURCE)
+    ? await resolveTasks(workspace, { select, retries: 0 })
+    : written.filter(({ spec, table }) => isSelected(select, [table, spec.source.table]));
+  return [...new Map(all.map((destination) => [targetKey(destination), destination])).values()];
+}

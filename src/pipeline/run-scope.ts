@@ -1,0 +1,130 @@
+import { crashPoint } from "../engine/crash-point.ts";
+import type { TableName } from "../model/dataset.ts";
+import type { Load, RunResult, RunStatus } from "../model/load.ts";
+import { formatTable } from "../model/dataset.ts";
+import { openStore, type Store } from "../store/store.ts";
+import { type LoadJob, type RunJournal, startRun } from "./journal.ts";
+import { ledgerTableOf, newLoad } from "./ledger.ts";
+import { OpenLoad } from "./open-load.ts";
+import { closeDeadRuns } from "./recovery.ts";
+import { isBusy } from "./retry.ts";
+import { type Destination, writtenName } from "./task.ts";
+import type { Workspace } from "./workspace.ts";
+
+/** One execution of a pipeline, under way. */
+export interface Run {
+  workspace: Workspace;
+  store: Store;
+  journal: RunJournal;
+  /** Sinks that another run or program held; waiting for them again would only delay the error. */
+  busySinks: Set<string>;
+}
+
+interface LoadDescription extends Pick<LoadJob, "kind" | "input" | "query"> {
+  source: TableName;
+  strategy: string;
+}
+
+/** Enters a load in the ledger, does its work, and records how it ended. Only the store can make it throw. */
+export async function recordLoad(
+  { workspace, journal: run, busySinks }: Run,
+  destination: Destination,
+  { source, strategy, ...job }: LoadDescription,
+  work: (load: OpenLoad) => Promise<Load>,
+): Promise<Load> {
+  const { spec, sink, table } = destination;
+  const started = newLoad(workspace, run, { source, target: table, strategy });
+  const { description, owner, layer } = spec;
+  const journal = await run.startLoad(started, {
+    ...job,
+    sink: sink.id,
+    table: writtenName(destination),
+    output: sink.dataset(table),
+    description,
+    owner,
+    layer,
+  });
+  const load = new OpenLoad(workspace, sink, journal, started);
+  const ended = await work(load).catch((error: unknown) => {
+    if (isBusy(error)) busySinks.add(sink.id);
+    return load.failedWith(error);
+  });
+  await journal.finish(ended);
+  crashPoint("after_ledger");
+  workspace.reporter.finished(ended);
+  return ended;
+}
+
+/** Asks each sink what dead runs committed. A sink that cannot say is asked by a later run. */
+async function recover(workspace: Workspace, store: Store): Promise<void> {
+  for (const { sink } of await workspace.sinks()) {
+    const findCommitted = (load: Load) =>
+      sink.use("write", (open) => open.findCommitted(load), workspace.signal);
+    try {
+      for (const load of await closeDeadRuns(store, workspace.project, {
+        id: sink.id,
+        findCommitted,
+      })) {
+        const table = formatTable({ schema: load.target_schema, name: load.target_table });
+        workspace.reporter.note(
+          `${table}: the interrupted load ${load.load_id} is now recorded as ${load.status}.`,
+        );
+      }
+    } catch (error) {
+      workspace.warn(`An interrupted load could not be settled yet: ${workspace.explain(error)}`);
+    }
+  }
+}
+
+/** Copies loads that did not commit into the sinks' own ledgers, where those can be reached. */
+async function mirrorLedger({ workspace, store, busySinks }: Run): Promise<void> {
+  for (const { sink, spec } of await workspace.sinks()) {
+    const loads =
+      sink.keepsLedger && !busySinks.has(sink.id) ? await store.unmirroredLoads(sink.id) : [];
+    if (loads.length === 0) continue;
+    const isMirrored = await sink
+      .use("write", async (open) => open.recordLoads?.(loads, ledgerTableOf(spec)))
+      .then(
+        () => true,
+        () => false,
+      );
+    if (isMirrored) await store.markMirrored(loads.map(({ load_id }) => load_id));
+  }
+}
+
+export function statusOf(parts: { status: string }[]): RunStatus {
+  if (parts.some(({ status }) => status === "cancelled")) return "cancelled";
+  return parts.every(({ status }) => status === "committed") ? "committed" : "failed";
+}
+
+function summaryOf(loads: Load[]): string | undefined {
+  const lines = loads
+    .filter(({ status }) => status !== "committed")
+    .map(
+      (load) =>
+        `${formatTable({ schema: load.target_schema, name: load.target_table })}: ${load.error_message}`,
+    );
+  return lines.length > 0 ? lines.slice(0, 10).join("\n") : undefined;
+}
+
+/** Mends what dead runs left, then records `work` as one run. */
+export async function inRun(
+  workspace: Workspace,
+  traceId: string | undefined,
+  work: (run: Run) => Promise<Load[]>,
+): Promise<RunResult> {
+  const { project, pipeline, warn } = workspace;
+  await using store = await openStore(project);
+  await recover(workspace, store);
+  const journal = await startRun({ store, project, pipeline, traceId, warn });
+  const run = { workspace, store, journal, busySinks: new Set<string>() };
+  try {
+    const loads = await work(run);
+    await mirrorLedger(run);
+    await journal.finish(statusOf(loads), summaryOf(loads));
+    return { run_id: journal.runId, trace_id: journal.traceId, status: statusOf(loads), loads };
+  } catch (error) {
+    await journal.finish("failed", workspace.explain(error));
+    throw error;
+  }
+}

@@ -1,0 +1,106 @@
+import { formatTable } from "../model/dataset.ts";
+import { RowprintError } from "../model/errors.ts";
+import type { Load, RunResult } from "../model/load.ts";
+import { redact } from "../model/secrets.ts";
+import { loadTask } from "./load.ts";
+import { resolveTasks } from "./resolve-tasks.ts";
+import { RETRIES } from "./retry.ts";
+import { inRun, recordLoad, type Run, statusOf } from "./run-scope.ts";
+import {
+  type FailedTask,
+  isRunnable,
+  isSelectedBy,
+  sourceTableOf,
+  tablesOf,
+  targetKey,
+  type Task,
+} from "./task.ts";
+import { type Job, type Options, withWorkspace } from "./workspace.ts";
+
+function runTask(run: Run, task: Task | FailedTask, rebuilds: boolean): Promise<Load> {
+  const { query } = task.spec.source;
+  const description = {
+    kind: "load",
+    source: sourceTableOf(task),
+    strategy: task.spec.sink.mode,
+    query: query && redact(query, run.workspace.pipeline.secrets),
+  } as const;
+  if (!isRunnable(task))
+    return recordLoad(run, task, description, () => Promise.reject(task.error));
+  const withInput = { ...description, input: task.stream.dataset };
+  return task.slots(() =>
+    recordLoad(run, task, withInput, (load) => loadTask(run, task, load, rebuilds)),
+  );
+}
+
+/** Tables load side by side, but the sources of one table take turns. */
+async function runTasks(
+  run: Run,
+  tasks: (Task | FailedTask)[],
+  fullRefresh: boolean,
+): Promise<Load[]> {
+  const lastOfTarget = new Map<string, Promise<unknown>>();
+  const loads = tasks.map((task) => {
+    const earlier = lastOfTarget.get(targetKey(task));
+    // Only the first may rebuild the table, or each would remove the rows of those before it.
+    const load = earlier
+      ? earlier.then(() => runTask(run, task, false))
+      : runTask(run, task, fullRefresh);
+    lastOfTarget.set(targetKey(task), load);
+    return load;
+  });
+  await Promise.allSettled(loads);
+  return Promise.all(loads);
+}
+
+export function noSuchTable(patterns: string[], known: string[]): RowprintError {
+  return new RowprintError("usage", `--select ${patterns.join(", ")} matches no table`, {
+    hint:
+      known.length > 0
+        ? `Name a table as the sink or the source does, such as ${known[0]}.`
+        : "`rowprint check MANIFEST` lists the tables.",
+  });
+}
+
+/** Runs the pipelines in turn, as one trace. A load that fails is in the result, and stops no other. */
+export async function runPipelines(
+  jobs: Job[],
+  options: Options & { fullRefresh?: boolean },
+): Promise<RunResult> {
+  const { select = [], fullRefresh = false, signal } = options;
+  const results: RunResult[] = [];
+  let unmatched = select;
+  for (const job of jobs) {
+    if (signal.aborted && results.length > 0) break;
+    const result = await withWorkspace(
+      job,
+      options,
+      async (workspace) => {
+        const tasks = await resolveTasks(workspace, { select, retries: RETRIES.firstContact });
+        unmatched = unmatched.filter(
+          (pattern) =>
+            !tasks.some((task) => !isRunnable(task) || isSelectedBy(pattern, tablesOf(task))),
+        );
+        if (job === jobs.at(-1) && unmatched.length > 0) {
+          const error = noSuchTable(
+            unmatched,
+            tasks.map(({ table }) => formatTable(table)),
+          );
+          if (results.length === 0) throw error;
+          workspace.warn(error.message);
+        }
+        if (tasks.length === 0) return undefined;
+        return inRun(workspace, results[0]?.trace_id, (run) => runTasks(run, tasks, fullRefresh));
+      },
+      job.project.stateFolder,
+    );
+    if (result) results.push(result);
+  }
+  const [first] = results;
+  if (!first)
+    throw new RowprintError("usage", "There is no table to load", {
+      hint: "Check source.table and source.exclude_tables.",
+    });
+  const status = signal.aborted && results.length < jobs.length ? "cancelled" : statusOf(results);
+  return { ...first, status, loads: results.flatMap(({ loads }) => loads) };
+}

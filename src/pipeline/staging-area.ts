@@ -1,0 +1,103 @@
+import { randomUUID } from "node:crypto";
+import { mkdir, readFile, rm } from "node:fs/promises";
+import { basename, join } from "node:path";
+import { z } from "zod";
+import { ifPresent, listFolder, replaceFile, syncPath } from "../engine/durable.ts";
+import { sha256 } from "../model/ids.ts";
+import type { Json } from "../model/json.ts";
+
+const SavedPlan = z.object({ request: z.string(), recipe: z.string(), chunks: z.array(z.json()) });
+
+const FinishedChunk = z.object({
+  loadId: z.string(),
+  snapshot: z.json(),
+  rows: z.int(),
+  files: z.array(z.string()),
+});
+export type FinishedChunk = z.infer<typeof FinishedChunk>;
+
+const PLAN_FILE = "plan.json";
+const CHUNK_FILE = /^chunk-(\d+)\.json$/;
+
+const fingerprint = (value: unknown) => sha256(JSON.stringify(value));
+
+/**
+ * One load's working files. Only the holder of the load's lock may use it. What it keeps for a later
+ * attempt is a cache: whatever does not fit is fetched again.
+ */
+export class StagingArea {
+  readonly folder: string;
+
+  constructor(stateFolder: string, lockName: string) {
+    this.folder = join(stateFolder, "staging", sha256(lockName).slice(0, 24));
+  }
+
+  newPath(): string {
+    return join(this.folder, `${randomUUID()}.staged`);
+  }
+
+  async #read<T>(name: string, shape: z.ZodType<T>): Promise<T | undefined> {
+    const text = await ifPresent(readFile(join(this.folder, name), "utf8"));
+    return text ? shape.safeParse(JSON.parse(text)).data : undefined;
+  }
+
+  /** The chunks that an unfinished attempt at the same request planned. */
+  async earlierChunks(request: unknown): Promise<Json[] | undefined> {
+    const saved = await this.#read(PLAN_FILE, SavedPlan);
+    return saved?.request === fingerprint(request) ? saved.chunks : undefined;
+  }
+
+  async startEmpty(): Promise<void> {
+    await this.remove();
+    await mkdir(this.folder, { recursive: true, mode: 0o700 });
+  }
+
+  /** Starts an attempt that can be resumed, and gives the chunks that an equal one finished. */
+  async resume(
+    request: unknown,
+    recipe: unknown,
+    chunks: Json[],
+  ): Promise<Map<number, FinishedChunk>> {
+    const plan = { request: fingerprint(request), recipe: fingerprint(recipe), chunks };
+    if (fingerprint((await this.#read(PLAN_FILE, SavedPlan)) ?? null) !== fingerprint(plan)) {
+      await this.startEmpty();
+      await replaceFile(join(this.folder, PLAN_FILE), JSON.stringify(plan));
+    }
+    return this.#keepFinished();
+  }
+
+  /** Removes all but the plan and the finished chunks. */
+  async #keepFinished(): Promise<Map<number, FinishedChunk>> {
+    const names = new Set(await listFolder(this.folder));
+    const finished = new Map<number, FinishedChunk>();
+    const kept = new Set([PLAN_FILE]);
+    for (const name of names) {
+      const index = CHUNK_FILE.exec(name)?.[1];
+      const chunk = index === undefined ? undefined : await this.#read(name, FinishedChunk);
+      if (!chunk?.files.every((file) => names.has(file))) continue;
+      for (const each of [name, ...chunk.files]) kept.add(each);
+      finished.set(Number(index), {
+        ...chunk,
+        files: chunk.files.map((file) => join(this.folder, file)),
+      });
+    }
+    for (const name of names)
+      if (!kept.has(name)) await rm(join(this.folder, name), { force: true });
+    return finished;
+  }
+
+  async finishChunk(index: number, chunk: FinishedChunk): Promise<void> {
+    await Promise.all(chunk.files.map(syncPath));
+    const saved = { ...chunk, files: chunk.files.map((file) => basename(file)) };
+    await replaceFile(join(this.folder, `chunk-${index}.json`), JSON.stringify(saved));
+  }
+
+  /** After an interruption: keeps only what a later attempt can use. */
+  async setAside(): Promise<void> {
+    if ((await this.#keepFinished()).size === 0) await this.remove();
+  }
+
+  remove(): Promise<void> {
+    return rm(this.folder, { recursive: true, force: true });
+  }
+}

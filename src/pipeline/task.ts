@@ -1,0 +1,78 @@
+import type { LimitFunction } from "p-limit";
+import type { TableSpec } from "../manifest/pipeline.ts";
+import { formatTable, type TableName } from "../model/dataset.ts";
+import type { SourceIdentity } from "../model/table-state.ts";
+import type { Sink } from "../sinks/sink.ts";
+import type { Source, Stream } from "../sources/source.ts";
+import type { Workspace } from "./workspace.ts";
+
+export interface Destination {
+  spec: TableSpec;
+  sink: Sink;
+  table: TableName;
+}
+
+/** One stream into one table. */
+export interface Task extends Destination {
+  source: Source;
+  stream: Stream;
+  identity: SourceIdentity;
+  slots: LimitFunction;
+}
+
+/** An entry of the manifest whose streams or tables could not be worked out. */
+export interface FailedTask extends Destination {
+  error: unknown;
+}
+
+export const NAMED_AFTER_SOURCE = "*";
+
+export function isRunnable(task: Task | FailedTask): task is Task {
+  return !("error" in task);
+}
+
+/** `sink.table` as written, with its default name filled in. */
+export function writtenName({ spec, table }: Destination): string {
+  return formatTable({ schema: spec.sink.table.schema, name: table.name });
+}
+
+export function sourceTableOf(task: Task | FailedTask): TableName {
+  const table = isRunnable(task) ? task.stream.table : task.spec.source.table;
+  return table ?? { schema: "", name: task.table.name };
+}
+
+export function matchesPattern(pattern: string, text: string): boolean {
+  const parts = pattern.split("*").map((part) => part.replaceAll(/[^\w]/g, String.raw`\$&`));
+  return new RegExp(`^${parts.join(".*")}$`, "s").test(text);
+}
+
+export function isSelectedBy(pattern: string, tables: (TableName | undefined)[]): boolean {
+  const names = tables.flatMap((table) => (table ? [table.name, formatTable(table)] : []));
+  return names.some((name) => matchesPattern(pattern, name));
+}
+
+export function tablesOf(task: Task | FailedTask): TableName[] {
+  return [task.table, sourceTableOf(task)];
+}
+
+export function isPattern({ source }: TableSpec): boolean {
+  return source.table !== undefined && formatTable(source.table).includes("*");
+}
+
+export async function destinationOf(workspace: Workspace, spec: TableSpec): Promise<Destination> {
+  const sink = await workspace.openSink(spec.sink);
+  const { schema, name } = spec.sink.table;
+  return { spec, sink, table: { schema: schema || sink.defaultSchema, name } };
+}
+
+export function targetKey({ sink, table }: Destination): string {
+  return JSON.stringify([sink.id, table.schema.toLowerCase(), table.name.toLowerCase()]);
+}
+
+/** Names one source's load of one table, whatever the pipeline is called. */
+export function lockNameOf(
+  destination: Destination,
+  { type, address, id }: SourceIdentity,
+): string {
+  return JSON.stringify([targetKey(destination), type, address, id]);
+}

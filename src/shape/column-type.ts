@@ -1,0 +1,68 @@
+import { RowprintError } from "../model/errors.ts";
+import type { ColumnType } from "../model/types.ts";
+import { commonType, holds, sameFamily } from "../model/widening.ts";
+import { allFit, decimalFor, inferType, mergeProfiles, type Profile } from "./inference.ts";
+import { type FieldSurvey, naturalType } from "./survey.ts";
+
+/** A column that the target already has, and that holds values. */
+export interface StoredColumn {
+  name: string;
+  type: ColumnType;
+  /** Someone else's table keeps its types. */
+  isFixed: boolean;
+  /** This load removes all of its values. */
+  isReplaced: boolean;
+  /** Reads the whole column, so it is asked for only when a type must change. */
+  profile(): Promise<Profile>;
+}
+
+async function widenedByValues(
+  survey: FieldSurvey,
+  stored: StoredColumn,
+  natural: ColumnType,
+): Promise<ColumnType> {
+  if (allFit(survey.profile, stored.type) || !sameFamily(stored.type, natural)) return stored.type;
+  if (stored.isReplaced) return natural;
+  // A decimal column stays one, and never shrinks.
+  const decimal = stored.type.startsWith("decimal") ? decimalFor(survey.profile) : undefined;
+  const wider =
+    (decimal && commonType(stored.type, decimal)) ??
+    inferType(mergeProfiles(await stored.profile(), survey.profile));
+  return wider && sameFamily(stored.type, wider) ? wider : stored.type;
+}
+
+async function declaredType(declared: ColumnType, stored: StoredColumn): Promise<ColumnType> {
+  if (declared === stored.type) return declared;
+  const isLossless = async () =>
+    stored.isReplaced ||
+    declared === "text" ||
+    holds(declared, stored.type) ||
+    (sameFamily(declared, stored.type) && allFit(await stored.profile(), declared));
+  if (!stored.isFixed && (await isLossless())) return declared;
+  throw new RowprintError(
+    "sink",
+    `Column ${stored.name} is ${stored.type} in the target, and cannot become the declared ${declared}`,
+    {
+      hint: stored.isFixed
+        ? "rowprint did not create this table. Alter the column yourself, or set sink.options.adopt: true."
+        : "Run with --full-refresh to load the table again with the new type.",
+    },
+  );
+}
+
+/**
+ * The type of a field's column; undefined while nothing but NULL has been seen. A column with values
+ * only ever widens within its family. Values that still do not fit are rejected row by row.
+ */
+export async function chooseType(
+  survey: FieldSurvey,
+  declared: ColumnType | undefined,
+  stored: StoredColumn | undefined,
+): Promise<ColumnType | undefined> {
+  const natural = naturalType(survey);
+  if (!stored) return declared ?? natural;
+  if (declared) return declaredType(declared, stored);
+  if (!natural || stored.isFixed) return stored.type;
+  if (!survey.typed) return widenedByValues(survey, stored, natural);
+  return stored.isReplaced ? natural : (commonType(stored.type, natural) ?? stored.type);
+}

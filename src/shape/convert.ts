@@ -1,0 +1,63 @@
+import type { Sql } from "../engine/sql.ts";
+import { type ColumnType, digitsOf, elementType, isFloating, isNumeric } from "../model/types.ts";
+import { holds } from "../model/widening.ts";
+import type { Field, JsonField, TextField, TypedField } from "./field.ts";
+import { bareText } from "./inference.ts";
+import { parseExactly } from "./literals.ts";
+
+export interface Conversion {
+  type: ColumnType;
+  /** The manifest asked for this type. */
+  declared: boolean;
+  /** The survey found that every untyped value fits, so none needs checking again. */
+  allFit: boolean;
+}
+
+/** A list of exactly converted elements, or NULL if any does not fit. */
+function convertList(texts: Sql, element: ColumnType, declared: boolean): Sql {
+  const converted = `list_transform(${texts}, lambda item: ${parseExactly("item", element, declared)})`;
+  return `case when list_count(${converted}) = list_count(${texts}) then ${converted} end`;
+}
+
+function convertTyped(field: TypedField, { type, declared }: Conversion): Sql {
+  if (field.type === type) return field.value;
+  if (type === "text") return field.text;
+  if (holds(type, field.type)) return widen(field.value, field.type, type);
+  if (type === "json" && field.type !== "text") return `to_json(${field.value})`;
+  const element = elementType(type);
+  if (element && elementType(field.type))
+    return convertList(`cast(${field.value} as text[])`, element, declared);
+  return parseExactly(`cast(${field.value} as text)`, type, declared);
+}
+
+function convertUntyped(field: TextField | JsonField, { type, declared, allFit }: Conversion): Sql {
+  if (type === "text") return field.text;
+  const text = bareText(field);
+  if (allFit) return `try_cast(${text} as ${type})`;
+  if (field.kind === "text")
+    return parseExactly(type === "blob" ? field.text : text, type, declared);
+  if (type === "json") return `cast(${field.json} as json)`;
+  const value = parseExactly(text, type, declared);
+  const refusesStrings = !declared && (isNumeric(type) || type === "boolean");
+  return refusesStrings ? `case when not ${field.isString} then ${value} end` : value;
+}
+
+/** The field's value in the type, or NULL if that would change its meaning. */
+export function convert(field: Field, conversion: Conversion): Sql {
+  return field.kind === "typed"
+    ? convertTyped(field, conversion)
+    : convertUntyped(field, conversion);
+}
+
+/** Whether the source gave a value that the type must hold. */
+export function hasValue(field: Field, type: ColumnType): Sql {
+  const skipsBlanks = field.kind === "text" && type !== "text" && type !== "blob";
+  return skipsBlanks ? `${bareText(field)} <> ''` : `${field.text} is not null`;
+}
+
+/** Casts a value to a type that is known to hold it. */
+export function widen(value: Sql, from: ColumnType, to: ColumnType): Sql {
+  // Between binary and decimal fractions, only the way through text keeps the digits.
+  const crossesRadix = (isFloating(from) && digitsOf(to)) || (digitsOf(from) && isFloating(to));
+  return `cast(${crossesRadix ? `cast(${value} as text)` : value} as ${to})`;
+}

@@ -1,0 +1,133 @@
+import type { Sql } from "../engine/sql.ts";
+import { type ColumnType, decimalType, digitsOf } from "../model/types.ts";
+import type { JsonField, TextField } from "./field.ts";
+import { matches, PATTERNS, scaleDigits, survivesAs, wholeDigits } from "./literals.ts";
+
+/** What a value looks like. Each is a bit, so that a column's forms are one `bit_or`. */
+const FORM = {
+  boolean: 1,
+  /** Up to 2^53, so also a double. */
+  smallInteger: 2,
+  bigInteger: 4,
+  hugeInteger: 8,
+  /** A fraction that a double gives back. */
+  double: 16,
+  longFraction: 32,
+  date: 64,
+  timestamp: 128,
+  timestamptz: 256,
+  text: 512,
+  nested: 1024,
+  /** `""` in a delimited file: empty text among text, and a missing value among typed ones. */
+  blank: 2048,
+};
+
+const INTEGERS = FORM.smallInteger | FORM.bigInteger;
+const NUMBERS = INTEGERS | FORM.hugeInteger | FORM.double | FORM.longFraction;
+
+/** All that the choice of a type needs to know of a column's values. */
+export interface Profile {
+  forms: number;
+  wholeDigits: number;
+  scaleDigits: number;
+}
+
+export const NO_VALUES: Profile = { forms: 0, wholeDigits: 0, scaleDigits: 0 };
+
+export function mergeProfiles(a: Profile, b: Profile): Profile {
+  return {
+    forms: a.forms | b.forms,
+    wholeDigits: Math.max(a.wholeDigits, b.wholeDigits),
+    scaleDigits: Math.max(a.scaleDigits, b.scaleDigits),
+  };
+}
+
+function numberForm(text: Sql): Sql {
+  const integer = `try_cast(${text} as bigint)`;
+  return `when ${matches(text, PATTERNS.integer)} then
+      case when ${integer} between ${-(2 ** 53)} and ${2 ** 53} then ${FORM.smallInteger}
+           when ${integer} is not null then ${FORM.bigInteger} else ${FORM.hugeInteger} end
+    when ${matches(text, PATTERNS.number)} then
+      case when ${survivesAs(text, "double")} then ${FORM.double} else ${FORM.longFraction} end`;
+}
+
+function timeForm(text: Sql): Sql {
+  const forms = (["date", "timestamp", "timestamptz"] as const).map(
+    (type) =>
+      `when ${matches(text, PATTERNS[type])} and try_cast(${text} as ${type}) is not null then ${FORM[type]}`,
+  );
+  return `case when length(${text}) < 10 or starts_with(${text}, '0000') then ${FORM.text}
+    ${forms.join(" ")} else ${FORM.text} end`;
+}
+
+/** The text that typed values are read from: people pad numbers and dates in delimited files. */
+export function bareText(field: TextField | JsonField): Sql {
+  return field.kind === "text" ? `trim(${field.text}, ' ')` : field.text;
+}
+
+/** The form of a value, where `text` is its `bareText`. */
+export function formOf(field: TextField | JsonField, text: Sql): Sql {
+  const special =
+    field.kind === "json"
+      ? `when ${field.isString} then ${timeForm(text)} when ${field.isNested} then ${FORM.nested}`
+      : `when ${text} = '' then ${FORM.blank}`;
+  return `case when ${text} is null then 0 ${special} ${numberForm(text)}
+    when ${matches(text, PATTERNS.boolean)} then ${FORM.boolean} else ${timeForm(text)} end`;
+}
+
+/** The aggregates that make a `Profile`, in the order of its fields. */
+export function profileAggregates(form: Sql, text: Sql): Sql[] {
+  const isInteger = `${form} & ${INTEGERS | FORM.hugeInteger} > 0`;
+  const isFraction = `${form} & ${FORM.double | FORM.longFraction} > 0`;
+  return [
+    `bit_or(${form})`,
+    `max(case when ${isInteger} then length(ltrim(${text}, '-')) when ${isFraction} then ${wholeDigits(text)} end)`,
+    `max(case when ${isFraction} then ${scaleDigits(text)} end)`,
+  ];
+}
+
+const FORMS_OF_TYPE = new Map<ColumnType, number>([
+  ["boolean", FORM.boolean],
+  ["bigint", INTEGERS],
+  ["double", FORM.smallInteger | FORM.double],
+  ["date", FORM.date],
+  ["timestamp", FORM.date | FORM.timestamp],
+  ["timestamptz", FORM.timestamptz],
+]);
+
+/** Whether a plain cast to the type keeps every value. */
+export function allFit(profile: Profile, type: ColumnType): boolean {
+  const hasOnly = (forms: number) => (profile.forms & ~(forms | FORM.blank)) === 0;
+  const forms = FORMS_OF_TYPE.get(type);
+  if (forms !== undefined) return hasOnly(forms);
+  const room = type.startsWith("decimal") ? digitsOf(type) : undefined;
+  return (
+    !!room &&
+    hasOnly(NUMBERS) &&
+    profile.wholeDigits <= room.whole &&
+    profile.scaleDigits <= room.scale
+  );
+}
+
+/** The narrowest decimal with room for the numbers among these values. */
+export function decimalFor(profile: Profile): ColumnType | undefined {
+  const scale = Math.max(profile.scaleDigits, 0);
+  return decimalType(Math.max(profile.wholeDigits, 1) + scale, scale);
+}
+
+/** The first type that gives every value back, or undefined if there are no values to go by. */
+export function inferType(profile: Profile): ColumnType | undefined {
+  if ((profile.forms & ~FORM.blank) === 0) return profile.forms === 0 ? undefined : "text";
+  if (profile.forms & FORM.nested) return "json";
+  const decimal = decimalFor(profile);
+  const candidates = [
+    "boolean",
+    "bigint",
+    "double",
+    decimal,
+    "date",
+    "timestamp",
+    "timestamptz",
+  ] as const;
+  return candidates.find((type) => type && allFit(profile, type)) ?? "text";
+}

@@ -1,0 +1,87 @@
+import { quoteText, type Sql } from "../engine/sql.ts";
+import { digitsOf } from "../model/types.ts";
+import type { Field, Place } from "./field.ts";
+import { matches, PATTERNS } from "./literals.ts";
+
+// Stored ids must never change: docs/technical-columns.md gives every encoding in this file.
+
+export interface RowIdSource {
+  type: string;
+  schema: string;
+  table: string;
+  id?: string;
+}
+
+/** A field under the name by which it goes into an id. A field that the batch lacks is NULL. */
+export interface IdPart {
+  name: string;
+  field: Field | undefined;
+}
+
+/** Control characters whose escape DuckDB writes in upper case, and JSON.stringify in lower. */
+const LETTERED_ESCAPES = ["0B", "0E", "0F", "1A", "1B", "1C", "1D", "1E", "1F"];
+
+function jsonString(text: Sql): Sql {
+  const json = `to_json(${text})::text`;
+  const lowered = LETTERED_ESCAPES.reduce(
+    (sql, hex) => `replace(${sql}, '\\u00${hex}', '\\u00${hex.toLowerCase()}')`,
+    `replace(${json}, '\\\\', chr(1))`,
+  );
+  return `case when regexp_matches(${text}, '["\\\\\\x00-\\x1f]')
+    then replace(${lowered}, chr(1), '\\\\') else '"' || ${text} || '"' end`;
+}
+
+function encode(field: Field | undefined): Sql {
+  if (!field) return "null::text";
+  const { text } = field;
+  if (field.kind === "typed") {
+    if (digitsOf(field.type)?.scale === 0) return text;
+    return jsonString(field.type === "boolean" ? `cast(${field.value} as text)` : text);
+  }
+  const isInteger = matches(text, PATTERNS.integer);
+  const isBare = field.kind === "json" ? `not ${field.isString} and ${isInteger}` : isInteger;
+  return `case when ${isBare} then ${text} else ${jsonString(text)} end`;
+}
+
+/** The members of a JSON object, sorted by name, without those that are NULL. */
+function members(parts: IdPart[]): Sql {
+  const sorted = parts.toSorted((a, b) => Buffer.compare(Buffer.from(a.name), Buffer.from(b.name)));
+  const list = sorted.map(
+    ({ name, field }) => `${quoteText(`${JSON.stringify(name)}:`)} || ${encode(field)}`,
+  );
+  return list.length > 1 ? `concat_ws(',', ${list.join(", ")})` : (list[0] ?? "null");
+}
+
+function sourceMembers({ type, schema, table, id }: RowIdSource): Sql {
+  const json = JSON.stringify({
+    source_id: id,
+    source_schema: schema,
+    source_table: table,
+    source_type: type,
+  });
+  return quoteText(json.slice(1));
+}
+
+export function keyedRowId(source: RowIdSource, key: IdPart[]): Sql {
+  return `sha256(concat('{"key":{', ${members(key)}, '},', ${sourceMembers(source)}))`;
+}
+
+/** Without a place, this is the id of the first of a table's identical rows; see `repeatedRowId`. */
+export function keylessRowId(source: RowIdSource, row: IdPart[], place: Place | undefined): Sql {
+  const path = place
+    ? `'"file":', ${jsonString(place.file)}, ',"record":', ${place.record}, ',',`
+    : "";
+  return `sha256(concat('{', ${path} '"row":{', ${members(row)}, '},', ${sourceMembers(source)}))`;
+}
+
+/** The id of a row that has `before` identical rows before it. */
+export function repeatedRowId(firstId: Sql, before: Sql): Sql {
+  return `case when ${before} = 0 then ${firstId}
+    else sha256('{"before":' || ${before} || ',"first":"' || ${firstId} || '"}') end`;
+}
+
+/** A single key's value; otherwise a hash of the parts alone. */
+export function keyId(parts: IdPart[], isKey: boolean): Sql {
+  const only = isKey && parts.length === 1 ? parts[0]?.field : undefined;
+  return only ? only.text : `sha256(concat('{', ${members(parts)}, '}'))`;
+}

@@ -1,0 +1,134 @@
+import type { ColumnSpec, TableSpec } from "../manifest/pipeline.ts";
+import { RowprintError } from "../model/errors.ts";
+import { nearest } from "../model/spelling.ts";
+import { findColumn, type Target } from "../model/target.ts";
+import { type TechnicalColumn, technicalColumns, technicalPrefix } from "../model/technical.ts";
+import type { Stream } from "../sources/source.ts";
+import { extendNameMap, type NamingRules, resolveName } from "./names.ts";
+
+/** Which of a source's fields a load takes, and for what. All names are the source's. */
+export interface Selection {
+  fields: string[];
+  key: string[];
+  cursor: string | undefined;
+  declared: Map<string, ColumnSpec>;
+  /** The saved name map, grown by the fields taken. */
+  names: Map<string, string>;
+  technical: TechnicalColumn[];
+  warnings: string[];
+}
+
+export interface SelectionInput {
+  spec: TableSpec;
+  stream: Stream;
+  target: Target;
+  rules: NamingRules;
+}
+
+function noSuchColumn(setting: string, written: string, available: string[]): RowprintError {
+  const guess = nearest(written, available);
+  const shown = available.slice(0, 20).join(", ") + (available.length > 20 ? ", …" : "");
+  return new RowprintError(
+    "source",
+    `${setting} names the column ${written}, which the source does not have`,
+    {
+      hint: guess ? `Did you mean ${guess}?` : `Its columns are: ${shown}.`,
+    },
+  );
+}
+
+function refuseReserved(
+  fields: string[],
+  names: Map<string, string>,
+  prefix: string,
+  technical: TechnicalColumn[],
+): void {
+  const isReserved = (name: string) =>
+    name.toLowerCase().startsWith(prefix) || findColumn(technical, name);
+  const clash = fields.find((field) => isReserved(field) || isReserved(names.get(field) ?? field));
+  if (clash === undefined) return;
+  throw new RowprintError(
+    "source",
+    `The source column ${clash} has a name that is reserved for technical columns`,
+    {
+      hint: `Leave it out with source.options.exclude: [${JSON.stringify(clash)}], or rename it in the source.`,
+    },
+  );
+}
+
+/** `available` is empty where an untyped source had nothing new, and then nothing is required. */
+export function selectFields(
+  available: string[],
+  { spec, stream, target, rules }: SelectionInput,
+): Selection {
+  const { source, sink } = spec;
+  const existing = target.columns.map(({ name }) => name);
+  const nameMap = (fields: string[]) => extendNameMap(target.state.names, fields, existing, rules);
+  const allNames = nameMap(available);
+  const warnings: string[] = [];
+
+  const required = (setting: string, written: string): string[] => {
+    const name = resolveName(written, available, allNames);
+    if (name === undefined && available.length > 0) throw noSuchColumn(setting, written, available);
+    return name === undefined ? [] : [name];
+  };
+  // Records may lack a field in one load and have it in the next.
+  const optional = (setting: string, written: string): string[] => {
+    const name = resolveName(written, available, allNames);
+    if (name !== undefined) return [name];
+    const isKnown = resolveName(written, [...allNames.keys()], allNames) !== undefined;
+    if (available.length > 0 && !isKnown) {
+      const { message, hint } = noSuchColumn(setting, written, available);
+      warnings.push(`${message}. ${hint}`);
+    }
+    return [];
+  };
+
+  const listed = stream.columns ? required : optional;
+  const included = new Set(
+    source.columns?.flatMap((name) => listed("source.options.columns", name)) ?? available,
+  );
+  const excluded = new Set(
+    source.exclude.flatMap((name) => optional("source.options.exclude", name)),
+  );
+  const fields = available.filter((name) => included.has(name) && !excluded.has(name));
+  if (fields.length === 0 && available.length > 0) {
+    throw new RowprintError(
+      "source",
+      "source.options.columns and exclude leave no column to load",
+      {
+        hint: `Keep at least one of: ${available.slice(0, 20).join(", ")}.`,
+      },
+    );
+  }
+
+  const taken = (setting: string, written: string): string[] =>
+    required(setting, written).map((name) => {
+      if (fields.includes(name)) return name;
+      throw new RowprintError(
+        "source",
+        `${setting} names the column ${name}, which is not loaded`,
+        {
+          hint: "Add it to source.options.columns, or take it out of source.options.exclude.",
+        },
+      );
+    });
+  const primaryKey = stream.primaryKey.every((name) => fields.includes(name))
+    ? stream.primaryKey
+    : [];
+  const key =
+    sink.uniqueKey?.flatMap((name) => taken("sink.strategy.unique_key", name)) ?? primaryKey;
+  const [cursor] = source.cursor
+    ? taken("source.options.incremental_column", source.cursor.column)
+    : [];
+  const declared = new Map(
+    spec.columns.flatMap((column) =>
+      optional("columns", column.name).map((name) => [name, column] as const),
+    ),
+  );
+
+  const names = nameMap(fields);
+  const technical = technicalColumns(sink.features, sink.technicalNaming, existing);
+  refuseReserved(fields, names, technicalPrefix(sink.technicalNaming), technical);
+  return { fields, key, cursor, declared, names, technical, warnings };
+}

@@ -1,0 +1,174 @@
+import { crashPoint } from "../../engine/crash-point.ts";
+import type { Session } from "../../engine/session.ts";
+import { quoteName, type Sql } from "../../engine/sql.ts";
+import { formatTable, type TableName } from "../../model/dataset.ts";
+import { messageOf, RowprintError } from "../../model/errors.ts";
+import type { Load } from "../../model/load.ts";
+import { NO_STATE, parseTableState, type TableState } from "../../model/table-state.ts";
+import type { Target, TargetColumn } from "../../model/target.ts";
+import { RESERVED_PREFIX } from "../../model/technical.ts";
+import { parseType } from "../../model/types.ts";
+import { type Commit, LEDGER_SCHEMA, type OpenSink, targetChanged } from "../sink.ts";
+import { appendToLedger, findInLedger } from "./ledger.ts";
+import { writeChange } from "./write.ts";
+
+/** It keeps this name under every naming, so that a change of naming loses no checkpoint. */
+const STATE_TABLE = { schema: LEDGER_SCHEMA, name: `${RESERVED_PREFIX}state` };
+const IS_THAT_TABLE =
+  "lower(target_schema) = lower($schema) and lower(target_table) = lower($name)";
+
+function targetColumn({ name, nativeType }: { name: string; nativeType: string }): TargetColumn {
+  if (nativeType.startsWith("ENUM(") && nativeType.endsWith(")"))
+    return { name, type: "text", nativeType };
+  return {
+    name,
+    type: nativeType === "HUGEINT" ? "decimal(38,0)" : parseType(nativeType),
+    nativeType,
+  };
+}
+
+export class OpenDatabase implements OpenSink {
+  readonly db: Session;
+  readonly #catalog: string;
+  readonly #path: string;
+
+  constructor(db: Session, catalog: string, path: string) {
+    this.db = db;
+    this.#catalog = catalog;
+    this.#path = path;
+  }
+
+  #qualified({ schema, name }: TableName): Sql {
+    return quoteName(this.#catalog, schema, name);
+  }
+
+  async #tablesIn(schema: string): Promise<string[]> {
+    const rows = await this.db.texts(
+      `select lower(table_name) from duckdb_tables() where database_name = $catalog and lower(schema_name) = lower($schema)`,
+      { catalog: this.#catalog, schema },
+    );
+    return rows.map(([name]) => name ?? "");
+  }
+
+  async #exists({ schema, name }: TableName): Promise<boolean> {
+    return (await this.#tablesIn(schema)).includes(name.toLowerCase());
+  }
+
+  async #savedStates(condition: Sql, bindings?: Record<string, string>) {
+    if (!(await this.#exists(STATE_TABLE))) return [];
+    const rows = await this.db.texts(
+      `select target_schema, target_table, state from ${this.#qualified(STATE_TABLE)} where ${condition} order by 1, 2`,
+      bindings,
+    );
+    return rows.map(([schema, name, text]) => {
+      const table = { schema: schema ?? "", name: name ?? "" };
+      return {
+        table,
+        state: parseTableState(text ?? "", table, `${formatTable(STATE_TABLE)} of ${this.#path}`),
+      };
+    });
+  }
+
+  async #stateOf({ schema, name }: TableName): Promise<TableState> {
+    return (await this.#savedStates(IS_THAT_TABLE, { schema, name }))[0]?.state ?? NO_STATE;
+  }
+
+  states() {
+    return this.#savedStates("true");
+  }
+
+  async describe(table: TableName): Promise<Target> {
+    const state = await this.#stateOf(table);
+    if (!(await this.#exists(table))) return { table, columns: [], hasRows: false, state };
+    const columns = await this.db.describe(`from ${this.#qualified(table)}`);
+    const hasRows =
+      (await this.db.count(`select count(*) from (from ${this.#qualified(table)} limit 1)`)) > 0;
+    return { table, columns: columns.map(targetColumn), hasRows, state };
+  }
+
+  rows({ table }: Target): Promise<Sql> {
+    return Promise.resolve(this.#qualified(table));
+  }
+
+  async countRows({ table, hasRows }: Target): Promise<number> {
+    return hasRows ? this.db.count(`select count(*) from ${this.#qualified(table)}`) : 0;
+  }
+
+  async commit(commit: Commit): Promise<void> {
+    const { table, state } = commit.target;
+    await this.db.run("begin");
+    if ((await this.#stateOf(table)).version !== state.version) throw targetChanged(table);
+    try {
+      await this.#createSchema(table.schema);
+      await writeChange(this.db, this.#qualified(table), commit);
+      await this.recordLoads([commit.load], commit.ledgerTable);
+      await this.#saveState(table, commit.state);
+      crashPoint("before_commit");
+      await this.db.run("commit");
+    } catch (cause) {
+      throw this.#refusal(table, cause);
+    }
+  }
+
+  #refusal(table: TableName, cause: unknown): unknown {
+    if (
+      !/^(Constraint|Conversion|Catalog|Binder|Dependency|TransactionContext) Error/.test(
+        messageOf(cause),
+      )
+    )
+      return cause;
+    return new RowprintError(
+      "sink",
+      `${this.#path} refused the load of ${formatTable(table)}: ${messageOf(cause).split("\n")[0]}`,
+      {
+        hint: "Change the table's constraints, indexes or types so that the rows fit, or load into another table.",
+        cause,
+      },
+    );
+  }
+
+  #createSchema(schema: string): Promise<void> {
+    return this.db.run(`create schema if not exists ${quoteName(this.#catalog, schema)}`);
+  }
+
+  async #saveState({ schema, name }: TableName, state: TableState): Promise<void> {
+    const states = this.#qualified(STATE_TABLE);
+    await this.db.run(
+      `create table if not exists ${states} (target_schema text, target_table text, state text)`,
+    );
+    await this.db.run(`delete from ${states} where ${IS_THAT_TABLE}`, { schema, name });
+    await this.db.run(`insert into ${states} values ($schema, $name, $state)`, {
+      schema,
+      name,
+      state: JSON.stringify(state),
+    });
+  }
+
+  async findCommitted({ load_id }: Load): Promise<Load | undefined> {
+    const ledgers = (await this.#tablesIn(LEDGER_SCHEMA)).filter((name) =>
+      /^__\w+__loads$/.test(name),
+    );
+    for (const name of ledgers) {
+      const load = await findInLedger(
+        this.db,
+        this.#qualified({ schema: LEDGER_SCHEMA, name }),
+        load_id,
+      );
+      if (load) return load;
+    }
+    return undefined;
+  }
+
+  async recordLoads(loads: Load[], ledgerTable: string): Promise<void> {
+    await this.#createSchema(LEDGER_SCHEMA);
+    await appendToLedger(
+      this.db,
+      this.#qualified({ schema: LEDGER_SCHEMA, name: ledgerTable }),
+      loads,
+    );
+  }
+
+  exposeTables(): Promise<void> {
+    return this.db.run(`use ${quoteName(this.#catalog)}`);
+  }
+}

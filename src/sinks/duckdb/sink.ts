@@ -1,0 +1,47 @@
+import { basename } from "node:path";
+import type { Engine } from "../../engine/engine.ts";
+import type { Dataset, TableName } from "../../model/dataset.ts";
+import type { ColumnType } from "../../model/types.ts";
+import type { OpenSink, Sink, SinkContext } from "../sink.ts";
+import { Attachment } from "./attachment.ts";
+import { OpenDatabase } from "./open-database.ts";
+
+export class DuckDbSink implements Sink {
+  readonly id: string;
+  readonly defaultSchema = "main";
+  readonly maxNameBytes = Infinity;
+  readonly keepsLedger = true;
+  readonly limit = () => undefined;
+  readonly #path: string;
+  readonly #engine: Engine;
+
+  constructor(path: string, { engine }: SinkContext) {
+    this.id = `duckdb://${path}`;
+    this.#path = path;
+    this.#engine = engine;
+  }
+
+  dataset({ schema, name }: TableName): Dataset {
+    // DuckDB names a database after its file, up to the first dot.
+    const database = basename(this.#path).split(".").find(Boolean);
+    return { namespace: this.id, name: `${database}.${schema}.${name}` };
+  }
+
+  storedType(type: ColumnType): ColumnType {
+    return type;
+  }
+
+  use<T>(
+    access: "read" | "write",
+    work: (open: OpenSink) => Promise<T>,
+    signal?: AbortSignal,
+  ): Promise<T> {
+    const attachment = Attachment.of(this.#path);
+    const inSession = () =>
+      this.#engine.session(
+        (db) => work(new OpenDatabase(db, attachment.catalog, this.#path)),
+        signal,
+      );
+    return attachment.use(this.#engine, access, inSession, signal);
+  }
+}

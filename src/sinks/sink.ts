@@ -1,0 +1,96 @@
+import type { Engine } from "../engine/engine.ts";
+import type { Session } from "../engine/session.ts";
+import type { Sql } from "../engine/sql.ts";
+import type { ConnectorSchema, SinkSpec } from "../manifest/pipeline.ts";
+import { type Dataset, formatTable, type TableName } from "../model/dataset.ts";
+import { RowprintError } from "../model/errors.ts";
+import type { Load } from "../model/load.ts";
+import type { TableState } from "../model/table-state.ts";
+import type { Target } from "../model/target.ts";
+import type { ColumnType } from "../model/types.ts";
+import type { Evolution } from "../shape/evolution.ts";
+import type { SinkLimit } from "../shape/faults.ts";
+import type { ChangeSet } from "../strategies/strategy.ts";
+
+export interface SinkConnector extends ConnectorSchema {
+  /** Loads the driver. Touches nothing: the sink is held only within `use`. */
+  open(spec: SinkSpec, context: SinkContext): Promise<Sink>;
+}
+
+export interface SinkContext {
+  engine: Engine;
+  warn: (message: string) => void;
+}
+
+export interface Sink {
+  /** The same for every manifest that names this sink. Holds no secret. */
+  readonly id: string;
+  /** Empty if tables need no schema. */
+  readonly defaultSchema: string;
+  readonly maxNameBytes: number;
+  /** Whether it has a ledger table, in which failed and cancelled loads belong too. */
+  readonly keepsLedger: boolean;
+  dataset(table: TableName): Dataset;
+  /** The type in which it keeps values of a type: text for one that it lacks. */
+  storedType(type: ColumnType): ColumnType;
+  readonly limit: SinkLimit;
+  /**
+   * Holds the sink while `work` runs. To read creates nothing. To write shuts out other writers.
+   * As in `Engine.session`, `work` must be safe to repeat.
+   */
+  use<T>(
+    access: "read" | "write",
+    work: (open: OpenSink) => Promise<T>,
+    signal?: AbortSignal,
+  ): Promise<T>;
+}
+
+export interface OpenSink {
+  /** The session in which `rows` can be selected from. */
+  readonly db: Session;
+  describe(table: TableName): Promise<Target>;
+  /** The table's rows, as SQL that may follow `from`. The table must exist. */
+  rows(target: Target): Promise<Sql>;
+  countRows(target: Target): Promise<number>;
+  /** The state of every table that rowprint has loaded. */
+  states(): Promise<{ table: TableName; state: TableState }[]>;
+  /**
+   * Applies all of it or none, and resolves once it would survive a crash. Fails with code
+   * `target_changed` if the table's version has moved since `target` was described.
+   */
+  commit(commit: Commit): Promise<void>;
+  /** The load's ledger row, if it was committed. */
+  findCommitted(load: Load): Promise<Load | undefined>;
+  /** Adds loads that did not commit to the ledger table. Repeating a load adds nothing. */
+  recordLoads?(loads: Load[], ledgerTable: string): Promise<void>;
+  /** Makes the sink's tables, and its ledger, resolve by their plain names in `db`. */
+  exposeTables(ledgerTable: string): Promise<void>;
+}
+
+export interface TableChange {
+  target: Target;
+  evolution: Evolution;
+  changes: ChangeSet;
+}
+
+export interface Commit extends TableChange {
+  /** The state after the commit; its version is one more than the target's. */
+  state: TableState;
+  load: Load;
+  /** The user lets rowprint take over a table or folder that it did not create. */
+  adopt: boolean;
+  /** The name of the ledger table, in the schema `etl_state`. */
+  ledgerTable: string;
+}
+
+export const LEDGER_SCHEMA = "etl_state";
+
+export function targetChanged(table: TableName): RowprintError {
+  return new RowprintError(
+    "target_changed",
+    `Another load changed ${formatTable(table)} while this one ran`,
+    {
+      hint: "Run again.",
+    },
+  );
+}

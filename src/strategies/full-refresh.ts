@@ -1,0 +1,8 @@
+import { insertOnly, type Strategy } from "./strategy.ts";
+
+export const fullRefresh: Strategy = {
+  replaces: true,
+  needsKey: false,
+  operation: "read",
+  apply: ({ staged }) => Promise.resolve(insertOnly(staged)),
+};
