@@ -1,8 +1,8 @@
-import stringWidth from "string-width";
 import type { Progress } from "../../model/reporter.ts";
 import type { Channel } from "./channel.ts";
 import { escapeText } from "./escape.ts";
 import { countOf, formatCount, formatDuration } from "./format.ts";
+import { widthOf } from "./width.ts";
 
 const LIVE = { firstMs: 300, everyMs: 100 };
 const PLAIN = { firstMs: 2000, everyMs: 5000 };
@@ -67,9 +67,9 @@ export class ProgressDisplay {
     const spinner = paint("cyan", SPINNER.charAt(this.#ticks % SPINNER.length));
     // Lines that scroll off the top could not be erased.
     const shown = loads.slice(0, Math.max(1, height - 3));
-    const widest = Math.max(0, ...shown.map((work) => stringWidth(nameOf(work))));
+    const widest = Math.max(0, ...shown.map((work) => widthOf(nameOf(work))));
     const lines = shown.map((work) => {
-      const padding = " ".repeat(widest - stringWidth(nameOf(work)));
+      const padding = " ".repeat(widest - widthOf(nameOf(work)));
       return `${spinner} ${paint("bold", nameOf(work))}${padding}  ${account(work)}`;
     });
     const hidden = loads.length - shown.length;

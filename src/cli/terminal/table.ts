@@ -1,6 +1,6 @@
-import stringWidth from "string-width";
 import type { Channel, Style } from "./channel.ts";
 import { escapeText } from "./escape.ts";
+import { widthOf } from "./width.ts";
 
 /** Null is SQL's NULL. */
 export type Cell = string | null | { text: string; style: Style };
@@ -63,15 +63,15 @@ export class Table {
     const text = escapeText(typeof cell === "string" ? cell : cell.text);
     return {
       text: typeof cell === "string" ? text : this.#screen.paint(cell.style, text),
-      width: stringWidth(text),
+      width: widthOf(text),
     };
   }
 
   #overflows(rows: Shown[][]): boolean {
-    const widthOf = (row: Shown[]) =>
+    const rowWidth = (row: Shown[]) =>
       row.reduce((sum, { width }, at) => sum + Math.max(width, this.#widths[at] ?? 0), 0) +
       GAP.length * (row.length - 1);
-    return this.#headings.length > 1 && rows.some((row) => widthOf(row) > this.#screen.width);
+    return this.#headings.length > 1 && rows.some((row) => rowWidth(row) > this.#screen.width);
   }
 
   #align(row: Shown[]): string {
