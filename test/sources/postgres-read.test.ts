@@ -108,7 +108,8 @@ test.for([
   const { source, stream, read, folder } = await startRead(database.url, spec);
   await read[Symbol.asyncDispose]();
   const writer = await openSession(database.url);
-  await writer.query(`begin; ${reload}`);
+  await writer.query("begin");
+  await writer.query(reload);
   const planned = source.plan(stream, { columns: ["id"], targetTypes: [], replaces: true });
   await untilSessions(database, "wait_event_type = 'Lock'", 1);
   await writer.query("commit");
@@ -201,6 +202,17 @@ test("a long read is cut into bounded batches at row ends", async () => {
   expect(batches[0].rows + batches[1].rows).toBe(1400);
 });
 
+test("notices between rows, and rows of any length, do not disturb the data", async () => {
+  const database = await databaseWith(`
+    create function noisy(n int) returns text language plpgsql
+    as $$ begin raise notice 'row %', n; return repeat(md5(n::text), n * n * n % 977 * (n % 3)); end $$;
+    create view v as select noisy(n) from generate_series(1, 900) n`);
+  const expected = await database.query("table v");
+  const [rows] = await (await startRead(database.url, { table: "v" })).rowsByChunk();
+  expect(rows.every((row, index) => row === expected[index].noisy)).toBe(true);
+  expect(rows).toHaveLength(900);
+});
+
 test("an error after some rows fails the fetch and leaves no file", async () => {
   const { url } = await databaseWith("");
   const query = "select repeat('x', 1000), 1 / (5000 - n) from generate_series(1, 5000) n";
@@ -238,7 +250,7 @@ test.for([
   ["level", ["low", "high"], "low", 1],
 ])("a %s cursor over %j from %s", async ([type, values, from, expected]) => {
   const database = await databaseWith(
-    `create type level as enum ('low', 'high'); create table t (c ${type})`,
+    `create type level as enum ('low', 'high'); create table t (c ${String(type)})`,
   );
   await database.query(`alter database ${database.name} set TimeZone = 'America/Denver'`);
   await database.query(

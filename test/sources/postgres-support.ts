@@ -35,7 +35,8 @@ export function tableName(text) {
   return { schema, name };
 }
 
-export async function openSource(url, { table, chunkRows, ...spec }: any = {}) {
+export async function openSource(url, settings = {}) {
+  const { table, chunkRows, ...spec } = settings;
   const warnings: string[] = [];
   const abort = new AbortController();
   const source = await postgres.open(

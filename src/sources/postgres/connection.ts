@@ -1,8 +1,9 @@
 import { connect } from "node:net";
 import type { Client, FieldDef, QueryResultRow } from "pg";
-import { CopyOut, type RowBlock } from "./copy-out.ts";
+import { CopyOut } from "./copy-out.ts";
 import { classify } from "./errors.ts";
 import { type Access, cancelled, logIn } from "./login.ts";
+import type { RowBlock } from "./row-collector.ts";
 import { serverName, usesUnixSocket } from "./url.ts";
 
 const CANCEL_REQUEST_CODE = 80_877_102;

@@ -1,91 +1,75 @@
 import type { Duplex } from "node:stream";
 import type { Connection as Wire, Submittable } from "pg";
+import { type RowBlock, RowCollector } from "./row-collector.ts";
 
-const BLOCK_BYTES = 1 << 20;
 const MAX_WAITING_BLOCKS = 2;
 
-/** Whole rows of COPY text. */
-export interface RowBlock {
-  bytes: Buffer;
-  rows: number;
-  longestRowBytes: number;
-}
-
-/**
- * A `COPY … TO STDOUT` for the driver to run. The server sends each row as one message, so rows
- * are counted and measured without looking at their bytes.
- */
+/** A `COPY … TO STDOUT` for the driver to run. It borrows the socket while the rows arrive. */
 export class CopyOut implements Submittable {
   /** The server has confirmed the whole statement, and is ready for the next. */
   isComplete = false;
 
   readonly #sql: string;
-  readonly #waiting: RowBlock[] = [];
+  readonly #collector = new RowCollector();
   #socket: Duplex | undefined;
   #failure: Error | undefined;
+  #commandTag = "";
   #wake = () => {};
-
-  #buffer = Buffer.alloc(0);
-  #used = 0;
-  #rows = 0;
-  #longestRowBytes = 0;
 
   constructor(sql: string) {
     this.#sql = sql;
   }
 
+  /** A block's bytes are valid until the next is asked for. */
   async *blocks(): AsyncGenerator<RowBlock> {
-    for (;;) {
-      if (this.#failure) throw this.#failure;
-      const block = this.#waiting.shift();
+    let rows = 0;
+    while (!this.#failure) {
+      const block = this.#collector.blocks.shift();
       this.#socket?.resume();
-      if (block) yield block;
-      else if (this.isComplete) return;
-      else await new Promise<void>((resolve) => (this.#wake = resolve));
+      if (block) {
+        rows += block.rows;
+        yield block;
+        this.#collector.recycle(block);
+      } else if (this.isComplete) {
+        if (this.#commandTag === `COPY ${rows}`) return;
+        throw new Error(`${rows} rows arrived, but the server reports ${this.#commandTag}`);
+      } else {
+        await new Promise<void>((resolve) => (this.#wake = resolve));
+      }
     }
+    throw this.#failure;
   }
 
   submit(wire: Wire): void {
-    this.#socket = wire.stream;
+    const socket = (this.#socket = wire.stream);
+    const driversListeners = socket.listeners("data") as ((bytes: Buffer) => void)[];
+    const collect = (bytes: Buffer) => {
+      const rest = this.#collector.push(bytes);
+      const waiting = this.#collector.blocks.length;
+      if (rest) {
+        for (const listener of driversListeners) socket.on("data", listener);
+        socket.off("data", collect).emit("data", rest);
+      } else if (waiting >= MAX_WAITING_BLOCKS) {
+        socket.pause();
+      }
+      if (waiting > 0) this.#wake();
+    };
+    socket.removeAllListeners("data").on("data", collect);
     wire.query(this.#sql);
   }
 
-  handleCopyData({ chunk: row }: { chunk: Buffer }): void {
-    if (this.#used + row.length > this.#buffer.length) {
-      this.#finishBlock();
-      this.#buffer = Buffer.allocUnsafe(Math.max(BLOCK_BYTES, row.length));
-      if (this.#waiting.length >= MAX_WAITING_BLOCKS) this.#socket?.pause();
-    }
-    this.#buffer.set(row, this.#used);
-    this.#used += row.length;
-    this.#rows += 1;
-    if (row.length > this.#longestRowBytes) this.#longestRowBytes = row.length;
-  }
-
-  handleCommandComplete(): void {
-    this.#finishBlock();
+  handleCommandComplete({ text }: { text: string }): void {
+    this.#commandTag = text;
   }
 
   handleReadyForQuery(): void {
     this.isComplete = true;
-    this.#socket?.resume();
     this.#wake();
   }
 
   handleError(error: Error): void {
     this.#failure ??= error;
     this.#socket?.resume();
-    this.#wake();
-  }
-
-  #finishBlock(): void {
-    if (this.#rows === 0) return;
-    this.#waiting.push({
-      bytes: this.#buffer.subarray(0, this.#used),
-      rows: this.#rows,
-      longestRowBytes: this.#longestRowBytes,
-    });
-    this.#used = this.#rows = this.#longestRowBytes = 0;
     this.#wake();
   }
 }

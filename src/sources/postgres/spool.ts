@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { appendFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { CopyBatch } from "../batch.ts";
-import type { RowBlock } from "./copy-out.ts";
+import type { RowBlock } from "./row-collector.ts";
 
 export const MAX_BATCH_BYTES = 128 << 20;
 
