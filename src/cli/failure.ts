@@ -19,10 +19,11 @@ interface Failure {
 export function describeFailure(error: unknown, session: Session): Failure {
   // A driver that is interrupted fails in words of its own.
   const cause: unknown = session.signal.aborted ? session.signal.reason : error;
-  const known = cause instanceof RowprintError;
-  const hint = known ? cause.hint : UNEXPECTED_HINT;
+  const known = cause instanceof RowprintError ? cause : undefined;
+  const code = known?.code ?? "internal";
+  const hint = known?.hint ?? (code === "internal" ? UNEXPECTED_HINT : undefined);
   return {
-    code: known ? cause.code : "internal",
+    code,
     message: session.redact(messageOf(cause)),
     hint: hint === undefined ? null : session.redact(hint),
   };

@@ -122,8 +122,9 @@ export function buildProgram({ print, perform }: Host): Command {
   )
     .addArgument(manifestArgument())
     .argument("<sql>", "in DuckDB's dialect, whatever the sink", parseValue)
-    .action((manifest, sql) =>
-      perform(async (session) => (await commands.query()).query(manifest, sql, session)),
+    .option("--select <table>", "if there are several sinks, the one with this table", parseNames)
+    .action((manifest, sql, options) =>
+      perform(async (session) => (await commands.query()).query(manifest, sql, options, session)),
     );
 
   define(

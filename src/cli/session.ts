@@ -56,7 +56,7 @@ export class Session {
 
   #tell(label: string, message: string): void {
     // Indented, so that a line break in users' text cannot pass for a message of ours.
-    const text = escapeLines(this.redact(message)).replaceAll("\n", "\n  ");
+    const text = escapeLines(this.redact(message)).replaceAll(/\n(?!\n)/g, "\n  ");
     void this.err.write(`${label}${text}\n`);
   }
 }

@@ -1,6 +1,9 @@
+import { formatTable } from "../../model/dataset.ts";
 import { RowprintError } from "../../model/errors.ts";
 import { clearPipeline } from "../../pipeline/clear.ts";
-import { readCheckpoints } from "../../pipeline/state.ts";
+import { resolveDestinations } from "../../pipeline/resolve-tasks.ts";
+import { noSuchTable } from "../../pipeline/run.ts";
+import { type Job, type Options, withWorkspace } from "../../pipeline/workspace.ts";
 import type { ExitCode } from "../failure.ts";
 import { openJob } from "../jobs.ts";
 import { printRun } from "../load-views.ts";
@@ -13,14 +16,18 @@ export async function clear(
   session: Session,
 ): Promise<ExitCode> {
   const job = await openJob(manifest, session);
-  const result = await withReporter(session, async (options) => {
-    if (yes) return clearPipeline(job, { ...options, select });
-    const checkpoints = await readCheckpoints(job, { ...options, select });
-    const tables = [...new Set(checkpoints.map(({ table }) => table))];
-    const names = tables.length > 0 ? tables.join(", ") : `the tables of ${job.pipeline.name}`;
-    throw new RowprintError("usage", `This would remove every row and checkpoint of ${names}`, {
-      hint: "Nothing has been changed. Add --yes to go ahead.",
-    });
-  });
+  const act = yes ? clearPipeline : askForConsent;
+  const result = await withReporter(session, (options) => act(job, { ...options, select }));
   return printRun(result, session);
+}
+
+async function askForConsent(job: Job, options: Options): Promise<never> {
+  const destinations = await withWorkspace(job, options, (workspace) =>
+    resolveDestinations(workspace, options.select),
+  );
+  if (destinations.length === 0) throw noSuchTable(options.select ?? [], []);
+  const tables = destinations.map(({ table }) => formatTable(table)).join(", ");
+  throw new RowprintError("usage", `This would remove every row and checkpoint of ${tables}`, {
+    hint: "Nothing has been changed. Add --yes to go ahead.",
+  });
 }

@@ -35,14 +35,13 @@ export async function demo(dir: string | undefined, session: Session): Promise<E
   const job = await openJob(join(folder, MANIFEST), session);
 
   const { out } = session;
-  async function chapter(title: string, lines: string[]): Promise<void> {
-    if (!session.json) await session.print(out.paint("bold", title), ...lines, "");
+  async function say(...lines: string[]): Promise<void> {
+    if (!session.json) await session.print(...lines);
   }
-  const indented = (lines: string[]) => ["", ...lines.map((line) => `  ${line}`)];
+  const heading = (title: string) => say("", out.paint("bold", title));
+  const show = (lines: string[]) => say("", ...lines.map((line) => `  ${line}`));
 
-  await chapter("rowprint demo", [
-    `A small tea wholesaler's data, in ${escapeText(pathForShell(folder))}`,
-  ]);
+  await say(`Made a project for a small tea wholesaler in ${escapeText(pathForShell(folder))}`);
 
   const runs: RunResult[] = [];
   const days = [
@@ -51,13 +50,14 @@ export async function demo(dir: string | undefined, session: Session): Promise<E
     { title: "2. A new file of orders arrives: merge it", files: nextDay, select: ["orders"] },
   ];
   for (const { title, files, ...flags } of days) {
+    await heading(title);
     if (files) writeTemplate(files, folder);
     const run = await withReporter(session, (options) =>
       runPipelines([job], { ...options, ...flags }),
     );
     if (run.status !== "committed") return printRun(run, session);
     runs.push(run);
-    await chapter(title, indented(loadLines(run.loads, out)));
+    await show(loadLines(run.loads, out));
   }
 
   let columns: Column[] = [];
@@ -76,13 +76,12 @@ export async function demo(dir: string | undefined, session: Session): Promise<E
         : cellOf(value),
     ),
   );
-  await chapter(
-    "3. Every row names the load that last wrote it",
-    indented(tableLines(headingsOf(columns), cells, out)),
-  );
+  await heading("3. Every row names the load that last wrote it");
+  await show(tableLines(headingsOf(columns), cells, out));
 
   const next = nextSteps(folder);
-  await chapter("Try next", stepLines(next, out));
+  await heading("Try next");
+  await say(...stepLines(next, out), "");
   if (session.json) {
     const records = rows.map((row) =>
       Object.fromEntries(columns.map(({ name }, at) => [name, row[at]])),

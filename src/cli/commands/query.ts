@@ -12,13 +12,18 @@ import { Table } from "../terminal/table.ts";
 
 type OnRows = (columns: Column[], rows: Json[][]) => Promise<void>;
 
-export async function query(manifest: string, sql: string, session: Session): Promise<ExitCode> {
+export async function query(
+  manifest: string,
+  sql: string,
+  flags: { select?: string[] },
+  session: Session,
+): Promise<ExitCode> {
   const job = await openJob(manifest, session);
 
   async function read(onRows: OnRows): Promise<void> {
     try {
       await withReporter(session, (options) =>
-        querySink(job, sql, options, async (columns, rows) => {
+        querySink(job, sql, { ...options, ...flags }, async (columns, rows) => {
           await onRows(columns, rows);
           if (session.out.closed) throw new Error("Nobody reads the rest");
         }),

@@ -24,7 +24,9 @@ export async function state(
         const reached = [cursor === null ? null : `${cursor_column} = ${cursor}`, position];
         return [table, source, mode, reached.filter(Boolean).join("; "), load_id];
       },
-      whenEmpty: `${job.pipeline.name} has no checkpoints, so its next run reads everything.`,
+      whenEmpty: flags.select
+        ? `${job.pipeline.name} has no checkpoint for ${flags.select.join(", ")}.`
+        : `${job.pipeline.name} has no checkpoints, so its next run reads everything.`,
     },
     session,
   );

@@ -26,7 +26,7 @@ export class ProgressDisplay {
   readonly #screen: Screen;
   readonly #loads = new Map<string, Work>();
   #timer: NodeJS.Timeout;
-  #ticks = 0;
+  #frames = 0;
 
   constructor(screen: Screen) {
     this.#screen = screen;
@@ -43,7 +43,7 @@ export class ProgressDisplay {
   /** A log that has shown progress also gets the `outcome`. */
   finish(loadId: string, outcome: string): void {
     this.#loads.delete(loadId);
-    if (this.#ticks > 0 && !this.#screen.isTerminal) {
+    if (this.#frames > 0 && !this.#screen.isTerminal) {
       void this.#screen.write(`${escapeText(outcome)}\n`);
     }
   }
@@ -56,15 +56,17 @@ export class ProgressDisplay {
   #tick(): void {
     const { isTerminal } = this.#screen;
     const loads = [...this.#loads.values()];
-    this.#ticks++;
     if (isTerminal) this.#screen.setFooter(this.#liveLines(loads));
     else for (const work of loads) void this.#screen.write(`${nameOf(work)}: ${account(work)}\n`);
-    this.#timer = setTimeout(() => this.#tick(), (isTerminal ? LIVE : PLAIN).everyMs);
+    if (loads.length > 0) this.#frames++;
+    // A log's first line comes as soon as there is a load to show.
+    const { everyMs } = isTerminal || this.#frames === 0 ? LIVE : PLAIN;
+    this.#timer = setTimeout(() => this.#tick(), everyMs);
   }
 
   #liveLines(loads: Work[]): string[] {
     const { paint, height } = this.#screen;
-    const spinner = paint("cyan", SPINNER.charAt(this.#ticks % SPINNER.length));
+    const spinner = paint("cyan", SPINNER.charAt(this.#frames % SPINNER.length));
     // Lines that scroll off the top could not be erased.
     const shown = loads.slice(0, Math.max(1, height - 3));
     const widest = Math.max(0, ...shown.map((work) => widthOf(nameOf(work))));
