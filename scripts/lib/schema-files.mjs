@@ -25,6 +25,10 @@ function mapSchema(schema, change) {
   return change(copy);
 }
 
+function omit(schema, keyword) {
+  return Object.fromEntries(Object.entries(schema).filter(([key]) => key !== keyword));
+}
+
 function or({ description, anyOf, allOf, ...rest }, alternative) {
   const own = anyOf ?? allOf ?? [rest];
   return { ...(description && { description }), anyOf: [...own, alternative] };
@@ -40,7 +44,8 @@ function allowNull(schema) {
   return { ...schema, properties: Object.fromEntries(properties) };
 }
 
-function allowVariable({ secret: _, ...schema }) {
+function allowVariable(field) {
+  const schema = omit(field, "secret");
   const isNarrow = ["const", "enum", "pattern"].some((key) => key in schema);
   const isNotText = ["boolean", "integer", "number"].includes(schema.type);
   return isNarrow || isNotText ? or(schema, VARIABLE) : schema;
@@ -62,7 +67,7 @@ function forEditors(title, forms) {
 }
 
 async function forPrograms(schema) {
-  const json = mapSchema(toJsonSchema(schema), ({ minItems: _, ...rest }) => allowNull(rest));
+  const json = mapSchema(toJsonSchema(schema), (node) => allowNull(omit(node, "minItems")));
   const records = { tsType: "Iterable<object> | AsyncIterable<object>" };
   const plain = mapSchema(json, (node) => {
     // Spelt out for projects with `exactOptionalPropertyTypes`.
@@ -71,9 +76,13 @@ async function forPrograms(schema) {
   });
   const bannerComment = "// Generated from the Zod schemas by `npm run schemas`. Do not edit.";
   const types = await compile(plain, "Manifest", { bannerComment, format: false });
-  const withShortComments = types.replaceAll(/\/\*\*\s*\n\s*\* ([^\n]*)\n\s*\*\//g, "/** $1 */");
-  // So that a manifest declared `as const` fits.
-  return withShortComments.replaceAll(/(?<!\/\*\*.*)\b\w+\[\]/g, "(readonly $&)");
+  return (
+    types
+      .replaceAll(/\/\*\*\s*\n\s*\* ([^\n]*)\n\s*\*\//g, "/** $1 */")
+      .replaceAll(/^export (?!type Manifest\b)/gm, "")
+      // So that a manifest declared `as const` fits.
+      .replaceAll(/(?<!\/\*\*.*)\b\w+\[\]/g, "(readonly $&)")
+  );
 }
 
 /** The generated files by path, from the manifest module's `writtenSchemas` and the connectors. */

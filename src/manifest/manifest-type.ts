@@ -51,7 +51,7 @@ export type Manifest =
         | undefined;
       tables: readonly Table[];
     };
-export type Source =
+type Source =
   | {
       type: "postgres";
       /** Connection URL, such as postgres://user:password@host:5432/database */
@@ -109,13 +109,13 @@ export type Source =
       id?: string | number | null | undefined;
       options?: RecordsSourceOptions | null | undefined;
     };
-export type TableName =
+type TableName =
   | string
   | {
       schema?: string | null | undefined;
       name?: string | null | undefined;
     };
-export type Sink =
+type Sink =
   | {
       type: "duckdb";
       /** The database file; it is created if missing */
@@ -156,7 +156,7 @@ export type Sink =
       /** The name of a connection in rowprint.yaml */
       connection: string;
     };
-export type Lineage =
+type Lineage =
   | boolean
   | {
       /** With false, the preset is `off` */
@@ -177,7 +177,7 @@ export type Lineage =
         | null
         | undefined;
     };
-export type PartialSource =
+type PartialSource =
   | {
       type?: "postgres" | null | undefined;
       /** Connection URL, such as postgres://user:password@host:5432/database */
@@ -213,7 +213,7 @@ export type PartialSource =
       id?: string | number | null | undefined;
       options?: RecordsSourceOptions | null | undefined;
     };
-export type PartialSink =
+type PartialSink =
   | {
       type?: "duckdb" | null | undefined;
       /** The database file; it is created if missing */
@@ -237,7 +237,7 @@ export type PartialSink =
       connection?: string | null | undefined;
     };
 
-export interface PostgresSourceOptions {
+interface PostgresSourceOptions {
   /** How changes are found: `column` follows `incremental_column` */
   incremental_strategy?: "column" | null | undefined;
   /** Rows in each chunk that is read, and resumed, on its own; chosen from the table's size */
@@ -257,7 +257,7 @@ export interface PostgresSourceOptions {
   /** How many chunks and tables to read at once */
   max_threads?: number | null | undefined;
 }
-export interface FileSourceOptions {
+interface FileSourceOptions {
   /** Default: from each file's extension */
   format?: ("csv" | "tsv" | "json" | "jsonl" | "parquet") | null | undefined;
   /** What separates a CSV file's fields. Default: found in the file */
@@ -283,7 +283,7 @@ export interface FileSourceOptions {
   /** How many chunks and tables to read at once */
   max_threads?: number | null | undefined;
 }
-export interface RecordsSourceOptions {
+interface RecordsSourceOptions {
   /** The cursor: a column that grows with each change */
   incremental_column?: string | null | undefined;
   /** The cursor value where the first load starts */
@@ -299,13 +299,13 @@ export interface RecordsSourceOptions {
   /** How many chunks and tables to read at once */
   max_threads?: number | null | undefined;
 }
-export interface Strategy {
+interface Strategy {
   /** By default full_refresh */
   mode?: ("full_refresh" | "incremental_append" | "incremental_merge") | null | undefined;
   /** By default the source's primary key */
   unique_key?: string | readonly string[] | null | undefined;
 }
-export interface DuckdbSinkOptions {
+interface DuckdbSinkOptions {
   /** Which technical columns rows get; by default `standard` */
   lineage?: Lineage | null | undefined;
   /** By default canonical */
@@ -315,7 +315,7 @@ export interface DuckdbSinkOptions {
   /** Allow removing rows that rowprint did not load */
   adopt?: boolean | null | undefined;
 }
-export interface ParquetSinkOptions {
+interface ParquetSinkOptions {
   /** Which technical columns rows get; by default `standard` */
   lineage?: Lineage | null | undefined;
   /** By default canonical */
@@ -325,14 +325,14 @@ export interface ParquetSinkOptions {
   /** Allow removing rows that rowprint did not load */
   adopt?: boolean | null | undefined;
 }
-export interface Column {
+interface Column {
   /** As in SQL: bigint, text, decimal(10,2) */
   type?: string | null | undefined;
   /** With false, a NULL fails the load */
   nullable?: boolean | null | undefined;
   description?: string | null | undefined;
 }
-export interface Table {
+interface Table {
   source?: PartialSource | null | undefined;
   sink?: PartialSink | null | undefined;
   /** What the table holds */

@@ -1,3 +1,4 @@
+import { z } from "zod";
 import { sha256 } from "../model/ids.ts";
 import type { Json } from "../model/json.ts";
 import { secretsIn } from "../model/secrets.ts";
@@ -5,15 +6,19 @@ import type { Entry, ScalarEntry } from "./entry.ts";
 import { openlineage } from "./fields.ts";
 import type { Connectors, Project } from "./pipeline.ts";
 
+function isMarkedSecret(field: z.core.$ZodType): boolean {
+  if (z.globalRegistry.get(field)?.secret === true) return true;
+  const isWrapped = field instanceof z.ZodOptional || field instanceof z.ZodDefault;
+  return isWrapped && isMarkedSecret(field.unwrap());
+}
+
 /** The keys that any connector marks as secret. By name, so that a misplaced one counts too. */
 function secretKeys({ sources, sinks }: Connectors): Set<string> {
   const schemas = [...Object.values(sources), ...Object.values(sinks)]
     .flatMap(({ keys, options }) => [keys, options])
     .concat(openlineage);
-  const fields = schemas.flatMap(({ shape }) => Object.entries(shape));
-  const isSecret = (field: (typeof fields)[number][1]): boolean =>
-    field.meta()?.secret === true || ("innerType" in field.def && isSecret(field.def.innerType));
-  return new Set(fields.filter(([, field]) => isSecret(field)).map(([key]) => key));
+  const fields = schemas.flatMap(({ shape }) => Object.entries<z.core.$ZodType>(shape));
+  return new Set(fields.filter(([, field]) => isMarkedSecret(field)).map(([key]) => key));
 }
 
 /** Of an address, only its credentials are secret. Anything else is secret as a whole. */

@@ -18,9 +18,10 @@ const ADVICE: Partial<Record<yaml.ErrorCode, string>> = {
 };
 
 function adviceFor({ code }: yaml.YAMLError, line: string, isJson: boolean): string {
-  if (isJson && code === "TAG_RESOLVE_FAILED") {
-    return "Keys and text need double quotes, and JSON has no comments.";
-  }
+  if (/[\u00a0\u202f]/.test(line)) return "Replace the non-breaking space with a plain one.";
+  if (line.startsWith("```")) return "Remove the Markdown fence around it.";
+  if (isJson && /^\s*(\/[/*]|#)/.test(line)) return "JSON has no comments; a YAML manifest may.";
+  if (isJson && code === "TAG_RESOLVE_FAILED") return "Keys and text need double quotes.";
   const beforeVariable = line.split(/(?<!["'])\$\{/, 2);
   if (!isJson && beforeVariable.length > 1 && /[{[]/.test(beforeVariable[0] ?? "")) {
     return "Inside { } or [ ], put a value with a variable in quotes.";

@@ -110,6 +110,8 @@ describe("syntax", () => {
   test.each([
     ["source:\n\ttype: file\n", /^shop.yaml:2:1: .*spaces, not tabs/],
     ["source:\n  path: *.csv\n", /^shop.yaml:2:3: source.path starts with \*.*quotes/],
+    ["name:\u00a0shop\nowner: me\n", /^shop.yaml:1:1: .*non-breaking space/],
+    [`\`\`\`yaml\n${FILE}\`\`\`\n`, /^shop.yaml:1:1: .*Markdown fence/],
     ["schedule: * * * * *\n", /^shop.yaml:1:\d+: .*quotes/],
     ["source: {url: ${URL}}\n", /^shop.yaml:1:\d+: .*variable in quotes/],
     ['source:\n  path: "C:\\data"\n', /^shop.yaml:2:\d+: .*backslash/],
