@@ -25,6 +25,7 @@ export interface LoadJob {
   /** TABLE in the job's name, `PIPELINE.TABLE`. */
   table: string;
   kind: "load" | "clear";
+  /** Absent for a clear, and where the source could not be opened. */
   input?: Dataset;
   output: Dataset;
   description?: string;
@@ -123,6 +124,15 @@ export function draftLoad(pipeline: Pipeline, identity: Identity, job: LoadJob):
       },
     ],
   };
+}
+
+/** Reads a stored draft, or a stored event of our own. */
+export function parseDraft(text: string): Draft {
+  return JSON.parse(text) as Draft;
+}
+
+export function withInputsOf(earlier: Draft, base: Draft): Draft {
+  return { ...base, inputs: earlier.inputs.map(nameOf) };
 }
 
 /** Adds schemas, column lineage and the counts so far. */

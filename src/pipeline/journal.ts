@@ -8,7 +8,9 @@ import {
   endingOf,
   type LoadJob,
   type LoadLineage,
+  parseDraft,
   startEvent,
+  withInputsOf,
   withLineage,
 } from "../lineage/events.ts";
 import { Outbox } from "../lineage/outbox.ts";
@@ -79,7 +81,7 @@ export async function startRun(options: RunOptions): Promise<RunJournal> {
   async function startLoad(started: Load, job: LoadJob): Promise<LoadJournal> {
     const loadSpan = childSpan(span);
     const identity = { id: started.load_id, span: loadSpan, parent: asParent(draft, parent?.root) };
-    const base = draftLoad(pipeline, identity, job);
+    const base = await withKnownInputs(store, draftLoad(pipeline, identity, job));
     let lineage: LoadLineage | undefined;
     const draftText = (load: Load) => JSON.stringify(withLineage(base, load, lineage));
 
@@ -121,6 +123,15 @@ export async function startRun(options: RunOptions): Promise<RunJournal> {
     startLoad,
     finish: (status, error) => (finished ??= finish({ status, error, time: now() })),
   };
+}
+
+/**
+ * A source that could not be opened has no name, and backends take a job with no input to have
+ * lost its edges. So such a load names what the job last read.
+ */
+async function withKnownInputs(store: Store, draft: Draft): Promise<Draft> {
+  const last = draft.inputs.length === 0 && (await store.events.lastComplete(draft.job));
+  return last ? withInputsOf(parseDraft(last), draft) : draft;
 }
 
 function openOutbox({ store, project, warn }: RunOptions): Outbox | undefined {

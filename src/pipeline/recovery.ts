@@ -1,4 +1,10 @@
-import { type Draft, endEvent, endingOf, withCommittedCounts } from "../lineage/events.ts";
+import {
+  type Draft,
+  endEvent,
+  endingOf,
+  parseDraft,
+  withCommittedCounts,
+} from "../lineage/events.ts";
 import type { Project } from "../manifest/pipeline.ts";
 import { RowprintError } from "../model/errors.ts";
 import type { Load } from "../model/load.ts";
@@ -41,10 +47,6 @@ export async function closeDeadRuns(
     }
   }
   return settled;
-}
-
-function parseDraft(text: string): Draft {
-  return JSON.parse(text) as Draft;
 }
 
 function asFailed(load: Load, reason: string): Load {

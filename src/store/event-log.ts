@@ -47,6 +47,20 @@ export class EventLog {
     return rows.map(({ body }) => JSON.parse(body) as Json);
   }
 
+  /** The job's latest COMPLETE, as JSON text. */
+  async lastComplete(job: { namespace: string; name: string }): Promise<string | undefined> {
+    const row = await this.#db
+      .selectFrom("events")
+      .select("body")
+      .where("job_namespace", "=", job.namespace)
+      .where("job_name", "=", job.name)
+      .where("event_type", "=", "COMPLETE")
+      .orderBy("event_id", "desc")
+      .limit(1)
+      .executeTakeFirst();
+    return row?.body;
+  }
+
   /** The oldest events that are neither sent nor rejected. */
   waiting(limit: number): Promise<WaitingEvent[]> {
     return this.#db

@@ -184,6 +184,17 @@ test.for([
   }
 });
 
+test("L5 a load whose source cannot be opened names the job's last good input", async () => {
+  const { runOnce, events } = await openJournal();
+  const end = (load) => ended(load, "failed", "No such table");
+  await runOnce();
+  await runOnce({ end, job: { ...JOB, input: { namespace: "file", name: "/never-read.csv" } } });
+  await runOnce({ end, job: { ...JOB, input: undefined } });
+  await runOnce(CLEAR);
+  const all = await events();
+  expect([all[9].inputs, all[10].inputs, all[14].inputs]).toEqual([[JOB.input], [JOB.input], []]);
+});
+
 describe("a parent run", () => {
   const PARENT_ID = `airflow/daily.load/${TASK_RUN}`;
   const slashed = reference("airflow://host:8080", "team/daily", TASK_RUN);

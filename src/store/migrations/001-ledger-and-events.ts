@@ -65,6 +65,7 @@ export async function createLedgerAndEvents(db: Database, dialect: SchemaDialect
       .addColumn("job_name", "text")
       .addColumn("body", "text", required),
     schema.createIndex("events_by_run").on("events").column("run_uuid"),
+    schema.createIndex("events_by_job").on("events").columns(["job_namespace", "job_name"]),
 
     schema
       .createTable("outbox")
