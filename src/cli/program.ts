@@ -1,5 +1,6 @@
 import { Argument, Command, Option } from "commander";
-import { LOAD_STATUSES } from "../model/load.ts";
+import { LOAD_STATUSES, type LoadStatus } from "../model/load.ts";
+import type { Timestamp } from "../model/time.ts";
 import { VERSION } from "../model/version.ts";
 import { parseNames, parseSince, parseValue } from "./arguments.ts";
 import type { ExitCode } from "./failure.ts";
@@ -19,6 +20,19 @@ const commands = {
   state: () => import("./commands/state.ts"),
   clear: () => import("./commands/clear.ts"),
 };
+
+/** Every option, as commander parses it. A command gets only those that it declares. */
+interface Flags {
+  as?: string;
+  columns?: boolean;
+  flush?: boolean;
+  fullRefresh?: boolean;
+  select?: string[];
+  since?: Timestamp;
+  status?: LoadStatus;
+  table?: string;
+  yes?: boolean;
+}
 
 interface Host {
   /** Takes help and version text. */
@@ -49,11 +63,15 @@ export function buildProgram({ print, perform }: Host): Command {
   program.commandsGroup("Start:");
   define("demo", "Load sample data into DuckDB and show its lineage", "demo", "demo ~/try-rowprint")
     .argument("[dir]", "where to make the project (default: rowprint-demo)", parseValue)
-    .action((dir) => perform(async (session) => (await commands.demo()).demo(dir, session)));
+    .action((dir?: string) =>
+      perform(async (session) => (await commands.demo()).demo(dir, session)),
+    );
 
   define("init", "Make a project to start from", "init", "init pipelines")
     .argument("[dir]", "where to make it (default: here)", parseValue)
-    .action((dir) => perform(async (session) => (await commands.init()).init(dir, session)));
+    .action((dir?: string) =>
+      perform(async (session) => (await commands.init()).init(dir, session)),
+    );
 
   program.commandsGroup("Load:");
   define(
@@ -68,8 +86,8 @@ export function buildProgram({ print, perform }: Host): Command {
     .option("--table <table>", "the source's table, or a pattern such as 'public.*'", parseValue)
     .option("--as <table>", "the sink's table (default: named after the source)", parseValue)
     .addOption(fullRefreshOption())
-    .action((source, sink, options) =>
-      perform(async (session) => (await commands.copy()).copy(source, sink, options, session)),
+    .action((source: string, sink: string, flags: Flags) =>
+      perform(async (session) => (await commands.copy()).copy(source, sink, flags, session)),
     );
 
   define(
@@ -82,24 +100,24 @@ export function buildProgram({ print, perform }: Host): Command {
     .argument("<manifests...>", "YAML or JSON files, one for each pipeline")
     .addOption(selectOption())
     .addOption(fullRefreshOption())
-    .action((manifests, options) =>
-      perform(async (session) => (await commands.run()).run(manifests, options, session)),
+    .action((manifests: string[], flags: Flags) =>
+      perform(async (session) => (await commands.run()).run(manifests, flags, session)),
     );
 
   define("clear", "Empty a pipeline's tables and forget their state", "clear shop.yaml --yes")
     .addArgument(manifestArgument())
     .addOption(selectOption())
     .option("--yes", "do it; without this, only say what would be removed")
-    .action((manifest, options) =>
-      perform(async (session) => (await commands.clear()).clear(manifest, options, session)),
+    .action((manifest: string, flags: Flags) =>
+      perform(async (session) => (await commands.clear()).clear(manifest, flags, session)),
     );
 
   program.commandsGroup("Inspect:");
   define("check", "Validate a manifest and test its connections", "check shop.yaml")
     .addArgument(manifestArgument())
     .addOption(selectOption())
-    .action((manifest, options) =>
-      perform(async (session) => (await commands.check()).check(manifest, options, session)),
+    .action((manifest: string, flags: Flags) =>
+      perform(async (session) => (await commands.check()).check(manifest, flags, session)),
     );
 
   define(
@@ -110,8 +128,8 @@ export function buildProgram({ print, perform }: Host): Command {
   )
     .argument("<source>", "a database URL, a file or a quoted glob", parseValue)
     .option("--columns", "also list each table's columns")
-    .action((source, options) =>
-      perform(async (session) => (await commands.discover()).discover(source, options, session)),
+    .action((source: string, flags: Flags) =>
+      perform(async (session) => (await commands.discover()).discover(source, flags, session)),
     );
 
   define(
@@ -123,8 +141,8 @@ export function buildProgram({ print, perform }: Host): Command {
     .addArgument(manifestArgument())
     .argument("<sql>", "in DuckDB's dialect, whatever the sink", parseValue)
     .option("--select <table>", "if there are several sinks, the one with this table", parseNames)
-    .action((manifest, sql, options) =>
-      perform(async (session) => (await commands.query()).query(manifest, sql, options, session)),
+    .action((manifest: string, sql: string, flags: Flags) =>
+      perform(async (session) => (await commands.query()).query(manifest, sql, flags, session)),
     );
 
   define(
@@ -136,21 +154,21 @@ export function buildProgram({ print, perform }: Host): Command {
     .option("--since <time>", "from this date, timestamp (UTC) or duration ago", parseSince)
     .option("--table <table>", "only loads into this table", parseValue)
     .addOption(new Option("--status <status>", "only loads in this state").choices(LOAD_STATUSES))
-    .action((options) =>
-      perform(async (session) => (await commands.loads()).loads(options, session)),
+    .action((flags: Flags) =>
+      perform(async (session) => (await commands.loads()).loads(flags, session)),
     );
 
   define("events", "List the OpenLineage events, newest last", "events --json", "events --flush")
     .option("--flush", "first send those that wait for the backend")
-    .action((options) =>
-      perform(async (session) => (await commands.events()).events(options, session)),
+    .action((flags: Flags) =>
+      perform(async (session) => (await commands.events()).events(flags, session)),
     );
 
   define("state", "Show where each table's next load will start", "state shop.yaml")
     .addArgument(manifestArgument())
     .addOption(selectOption())
-    .action((manifest, options) =>
-      perform(async (session) => (await commands.state()).state(manifest, options, session)),
+    .action((manifest: string, flags: Flags) =>
+      perform(async (session) => (await commands.state()).state(manifest, flags, session)),
     );
 
   return program.helpCommand("help [command]", "Explain a command");

@@ -100,6 +100,11 @@ describe("clear", () => {
     expect(await countRows(shop, "orders")).toBe(3);
   });
 
+  test("without --yes still refuses a --select that matches nothing", async () => {
+    const { stderr } = await createShop().cli(["clear", "shop.yaml", "--select", "ordrs"]);
+    expect(stderr).toContain("ordrs matches no table");
+  });
+
   test("empties the selected table, and the next run starts it over", async () => {
     const shop = await createLoadedShop();
     const { stdout } = await shop.cli(["clear", "shop.yaml", "--select", "orders", "--yes"]);

@@ -12,7 +12,7 @@ test("discover lists what copy can then load", async () => {
 
   const { stdout } = await project.cli(["discover", database.url, "--columns"]);
   expect(stdout).toMatch(/^public\.orders +table .* id .*updated_at .*incremental_merge/m);
-  expect(stdout).toMatch(/^updated_at +timestamptz$/m);
+  expect(stdout).toMatch(/^updated_at +timestamp with time zone$/m);
 
   const { json } = await project.json(["copy", database.url, "a.duckdb", "--table", "public.*"]);
   expect(json.loads).toMatchObject([{ target_table: "orders", loaded_rows: 2 }]);
