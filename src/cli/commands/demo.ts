@@ -114,7 +114,7 @@ function nextSteps(folder: string): Step[] {
     },
     {
       purpose: "Add a CSV file to data/orders and run again: only new records are read",
-      command: commandLine("run", ...manifest),
+      command: commandLine("run", ...manifest, "--select", "orders"),
     },
     { purpose: "Start a project of your own", command: commandLine("init", "my-project") },
   ];

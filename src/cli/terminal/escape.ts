@@ -17,4 +17,6 @@ export function escapeLines(text: string): string {
 }
 
 /** `JSON.stringify` leaves some control characters raw. The escapes used here are JSON's own. */
-export const escapeJson = escapeLines;
+export function escapeJson(json: string): string {
+  return json.replaceAll(UNPRINTABLE, (found) => (found === "\n" ? found : spell(found)));
+}
