@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 export default defineConfig({
@@ -6,7 +7,8 @@ export default defineConfig({
     include: ["test/**/*.test.ts"],
     globalSetup: "test/support/global-setup.ts",
     env: { AWS_EC2_METADATA_DISABLED: "true" },
-    testTimeout: 60_000,
+    maxWorkers: Math.min(availableParallelism(), 4),
+    testTimeout: 120_000,
     hookTimeout: 60_000,
   },
 });

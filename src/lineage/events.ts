@@ -49,9 +49,6 @@ export interface LoadLineage {
   /** Input columns that decide which rows are loaded. */
   filterColumns: string[];
   change?: "CREATE" | "ALTER" | "OVERWRITE" | "TRUNCATE";
-  /** Written to the output. */
-  bytes?: number;
-  files?: number;
 }
 
 interface EventDataset extends Dataset {
@@ -169,8 +166,6 @@ function describeOutput(
     outputFacets: outputFacets({
       outputStatistics: {
         rowCount: load.loaded_rows,
-        size: lineage?.bytes,
-        fileCount: lineage?.files,
       },
     }),
   };

@@ -1,8 +1,8 @@
 import { unescape as decodePercents } from "node:querystring";
 
 const SECRET_NAME = String.raw`[\w.-]*(?:pass(?:word|wd)?|pwd|secret|token|api[_-]?key|signature)`;
-// Up to the last `@`: people leave `@` and `/` in passwords unescaped.
-const URL_PASSWORD = /:\/\/[^\s:/]*:([^\s]+)@/g;
+// Up to the last `@`: people leave `@`, `/` and spaces in passwords unescaped.
+const URL_PASSWORD = /:\/\/[^\s:/]*:(.+)@/g;
 const NAMED_SECRET = new RegExp(
   String.raw`\b${SECRET_NAME}\s*=\s*('[^']*'|"[^"]*"|[^&;\s]+)`,
   "gi",

@@ -1,7 +1,6 @@
 import { formatTable } from "../model/dataset.ts";
 import { planLoad, planRead } from "./load-plan.ts";
-import { resolveTasks } from "./resolve-tasks.ts";
-import { noSuchTable } from "./run.ts";
+import { noSuchTable, resolveTasks } from "./resolve-tasks.ts";
 import { type FailedTask, isRunnable, type Task } from "./task.ts";
 import { type Job, type Options, withWorkspace, type Workspace } from "./workspace.ts";
 

@@ -1,4 +1,5 @@
 import { noRows } from "../engine/rows.ts";
+import { formatTable } from "../model/dataset.ts";
 import type { Load, RunResult } from "../model/load.ts";
 import type { Target } from "../model/target.ts";
 import { now } from "../model/time.ts";
@@ -10,7 +11,6 @@ import { requireOwnership } from "./load-plan.ts";
 import type { OpenLoad } from "./open-load.ts";
 import { resolveDestinations } from "./resolve-tasks.ts";
 import { inRun, recordLoad, type Run } from "./run-scope.ts";
-import { noSuchTable } from "./run.ts";
 import { StagingArea } from "./staging-area.ts";
 import { type Destination, type FailedTask, lockNameOf } from "./task.ts";
 import { type Job, type Options, withWorkspace } from "./workspace.ts";
@@ -80,7 +80,6 @@ export function clearPipeline(job: Job, options: Options): Promise<RunResult> {
   } as const;
   return withWorkspace(job, options, async (workspace) => {
     const destinations = await resolveDestinations(workspace, options.select);
-    if (destinations.length === 0) throw noSuchTable(options.select ?? [], []);
     return inRun(workspace, undefined, async (run) => {
       const loads: Load[] = [];
       for (const destination of destinations) {
@@ -93,4 +92,10 @@ export function clearPipeline(job: Job, options: Options): Promise<RunResult> {
       return loads;
     });
   });
+}
+
+export function tablesToClear(job: Job, options: Options): Promise<string[]> {
+  return withWorkspace(job, options, async (workspace) =>
+    (await resolveDestinations(workspace, options.select)).map(({ table }) => formatTable(table)),
+  );
 }

@@ -8,7 +8,7 @@ import type { LoadPlan } from "./load-plan.ts";
 import type { Staged } from "./staging.ts";
 import type { Workspace } from "./workspace.ts";
 
-export function rowCount(count: number): string {
+function rowCount(count: number): string {
   return `${count.toLocaleString("en-US")} ${count === 1 ? "row" : "rows"}`;
 }
 

@@ -60,11 +60,7 @@ async function attempt(
   return prepared.commit.load;
 }
 
-export async function lockLoad(
-  { store }: Run,
-  name: string,
-  table: string,
-): Promise<AsyncDisposable> {
+async function lockLoad({ store }: Run, name: string, table: string): Promise<AsyncDisposable> {
   const lock = await store.tryLock(name);
   if (lock) return lock;
   throw new RowprintError("busy", `Another run is already loading ${table} from this source`, {

@@ -5,7 +5,6 @@ import {
   parseDraft,
   withCommittedCounts,
 } from "../lineage/events.ts";
-import type { Project } from "../manifest/pipeline.ts";
 import { RowprintError } from "../model/errors.ts";
 import type { Load } from "../model/load.ts";
 import { now } from "../model/time.ts";
@@ -25,11 +24,7 @@ interface RecoverableSink {
  * Settles the loads into this sink that ended or dead runs left unfinished, by what the sink
  * holds, and fails each dead run that has none left. Safe to race. Returns the loads it settled.
  */
-export async function closeDeadRuns(
-  store: Store,
-  _project: Project,
-  sink: RecoverableSink,
-): Promise<Load[]> {
+export async function closeDeadRuns(store: Store, sink: RecoverableSink): Promise<Load[]> {
   const { ledger } = store;
   const settled: Load[] = [];
   for (const run of await ledger.openRuns()) {

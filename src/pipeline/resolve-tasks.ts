@@ -1,3 +1,4 @@
+import { basename } from "node:path";
 import type { LimitFunction } from "p-limit";
 import { formatTable, type TableName } from "../model/dataset.ts";
 import { RowprintError } from "../model/errors.ts";
@@ -20,11 +21,29 @@ import {
 } from "./task.ts";
 import type { Workspace } from "./workspace.ts";
 
+export function noSuchTable(patterns: string[], known: string[]): RowprintError {
+  return new RowprintError("usage", `--select ${patterns.join(", ")} matches no table`, {
+    hint:
+      known.length > 0
+        ? `Name a table as the sink or the source does, such as ${known[0]}.`
+        : "`rowprint check MANIFEST` lists the tables.",
+  });
+}
+
 export function isSelected(
   select: string[] | undefined,
   tables: (TableName | undefined)[],
 ): boolean {
   return !select?.length || select.some((pattern) => isSelectedBy(pattern, tables));
+}
+
+/** For the ledger alone, where the source could not say what it is called. */
+function guessedName({ spec: { source } }: Destination): string {
+  const path = source.keys["path"];
+  return (
+    source.table?.name ??
+    (typeof path === "string" ? basename(path).replace(/(?<=.)\..*/, "") : source.type)
+  );
 }
 
 async function discoverTasks(
@@ -33,7 +52,7 @@ async function discoverTasks(
   slots: LimitFunction,
   retries: number,
 ) {
-  const { type, id, table } = destination.spec.source;
+  const { type, id } = destination.spec.source;
   try {
     const source = await workspace.openSource(destination.spec.source);
     const streams = await slots(() => withRetries(workspace, retries, () => source.discover()));
@@ -44,7 +63,7 @@ async function discoverTasks(
   } catch (error) {
     const name =
       destination.table.name === NAMED_AFTER_SOURCE
-        ? (table?.name ?? workspace.pipeline.name)
+        ? guessedName(destination)
         : destination.table.name;
     return [{ ...destination, table: { ...destination.table, name }, error } satisfies FailedTask];
   }
@@ -133,5 +152,6 @@ export async function resolveDestinations(
   const all = written.some(({ table }) => table.name === NAMED_AFTER_SOURCE)
     ? await resolveTasks(workspace, { select, retries: 0 })
     : written.filter(({ spec, table }) => isSelected(select, [table, spec.source.table]));
+  if (all.length === 0) throw noSuchTable(select ?? [], []);
   return [...new Map(all.map((destination) => [targetKey(destination), destination])).values()];
 }

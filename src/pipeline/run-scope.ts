@@ -61,7 +61,7 @@ async function recover(workspace: Workspace, store: Store): Promise<void> {
     const findCommitted = (load: Load) =>
       sink.use("write", (open) => open.findCommitted(load), workspace.signal);
     try {
-      for (const load of await closeDeadRuns(store, workspace.project, {
+      for (const load of await closeDeadRuns(store, {
         id: sink.id,
         findCommitted,
       })) {

@@ -3,7 +3,7 @@ import { RowprintError } from "../model/errors.ts";
 import type { Load, RunResult } from "../model/load.ts";
 import { redact } from "../model/secrets.ts";
 import { loadTask } from "./load.ts";
-import { resolveTasks } from "./resolve-tasks.ts";
+import { noSuchTable, resolveTasks } from "./resolve-tasks.ts";
 import { RETRIES } from "./retry.ts";
 import { inRun, recordLoad, type Run, statusOf } from "./run-scope.ts";
 import {
@@ -51,15 +51,6 @@ async function runTasks(
   });
   await Promise.allSettled(loads);
   return Promise.all(loads);
-}
-
-export function noSuchTable(patterns: string[], known: string[]): RowprintError {
-  return new RowprintError("usage", `--select ${patterns.join(", ")} matches no table`, {
-    hint:
-      known.length > 0
-        ? `Name a table as the sink or the source does, such as ${known[0]}.`
-        : "`rowprint check MANIFEST` lists the tables.",
-  });
 }
 
 /** Runs the pipelines in turn, as one trace. A load that fails is in the result, and stops no other. */

@@ -24,7 +24,11 @@ export interface Options {
 export function redacted(error: unknown, secrets: readonly string[]): RowprintError {
   const known = error instanceof RowprintError ? error : undefined;
   const hint = known?.hint && redact(known.hint, secrets);
-  return new RowprintError(known?.code ?? "internal", redact(messageOf(error), secrets), { hint });
+  const clean = new RowprintError(known?.code ?? "internal", redact(messageOf(error), secrets), {
+    hint,
+  });
+  if (error instanceof Error && error.stack) clean.stack = redact(error.stack, secrets);
+  return clean;
 }
 
 /** What one command needs to work on one pipeline. Nothing it reports holds a secret. */

@@ -3,7 +3,7 @@ import { type ColumnType, digitsOf, elementType, isFloating, isNumeric } from ".
 import { holds } from "../model/widening.ts";
 import type { Field, JsonField, TextField, TypedField } from "./field.ts";
 import { bareText } from "./inference.ts";
-import { parseExactly } from "./literals.ts";
+import { castText, parseExactly } from "./literals.ts";
 
 export interface Conversion {
   type: ColumnType;
@@ -33,7 +33,7 @@ function convertTyped(field: TypedField, { type, declared }: Conversion): Sql {
 function convertUntyped(field: TextField | JsonField, { type, declared, allFit }: Conversion): Sql {
   if (type === "text") return field.text;
   const text = bareText(field);
-  if (allFit) return `try_cast(${text} as ${type})`;
+  if (allFit) return castText(text, type);
   if (field.kind === "text")
     return parseExactly(type === "blob" ? field.text : text, type, declared);
   if (type === "json") return `cast(${field.json} as json)`;
@@ -59,5 +59,5 @@ export function hasValue(field: Field, type: ColumnType): Sql {
 export function widen(value: Sql, from: ColumnType, to: ColumnType): Sql {
   // Between binary and decimal fractions, only the way through text keeps the digits.
   const crossesRadix = (isFloating(from) && digitsOf(to)) || (digitsOf(from) && isFloating(to));
-  return `cast(${crossesRadix ? `cast(${value} as text)` : value} as ${to})`;
+  return crossesRadix ? castText(`cast(${value} as text)`, to) : `cast(${value} as ${to})`;
 }

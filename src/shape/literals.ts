@@ -1,5 +1,5 @@
 import { quoteText, type Sql } from "../engine/sql.ts";
-import { type ColumnType, digitsOf, elementType, isFloating } from "../model/types.ts";
+import { type ColumnType, digitsOf, elementType, isFloating, isInteger } from "../model/types.ts";
 
 // DuckDB's casts round, truncate and drop offsets without a word, so the text is checked first.
 
@@ -71,11 +71,27 @@ function isExact(text: Sql, type: ColumnType, declared: boolean): Sql {
   return spelling ? matches(text, spelling) : "false";
 }
 
+/** The number without its exponent: DuckDB's cast to a decimal rounds or fails on those. */
+function writtenOut(number: Sql): Sql {
+  const digits = `regexp_replace(${number}, '[eE].*|[-+.]', '', 'g')`;
+  const point = `(length(regexp_extract(${number}, '^[+-]?(\\d*)', 1)) + ${exponent(number)})`;
+  const padded = `repeat('0', -${point}) || ${digits} || repeat('0', ${point} - length(${digits}))`;
+  const whole = `greatest(${point}, 0)`;
+  return `case when not contains(lower(${number}), 'e') then ${number}
+    else regexp_extract(${number}, '^-') || '0' || left(${padded}, ${whole}) || '.' || substr(${padded}, ${whole} + 1) || '0' end`;
+}
+
+/** Casts text that is known to fit the type. */
+export function castText(text: Sql, type: ColumnType): Sql {
+  return `try_cast(${type.startsWith("decimal") ? writtenOut(text) : text} as ${type})`;
+}
+
 /** Reads text as a type, and gives NULL unless the value is unchanged in meaning. */
 export function parseExactly(text: Sql, type: ColumnType, declared: boolean): Sql {
   if (type === "text") return text;
   if (type === "blob") return `encode(${text})`;
   if (type === "json") return `try_cast(${text} as json)`;
   if (elementType(type)) return `cast(null as ${type})`;
-  return `case when ${isExact(text, type, declared)} then try_cast(${text} as ${type}) end`;
+  const value = castText(isInteger(type) ? writtenOut(text) : text, type);
+  return `case when ${isExact(text, type, declared)} then ${value} end`;
 }

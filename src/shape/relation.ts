@@ -109,13 +109,14 @@ function jsonRelation(batch: JsonBatch, names: string[]): Relation {
 /** A JSON batch's top-level keys in order of appearance, up to `limit` of them. */
 export async function jsonKeys(db: Session, batch: JsonBatch, limit: number): Promise<string[]> {
   const rows = await db.texts(
-    `select key from (
+    `select to_json(key) from (
        select file_number, record, unnest(keys) as key, generate_subscripts(keys, 1) as at_index
        from (select file_number, record, json_keys(document) as keys from ${jsonSpool(batch)}))
      group by key order by min((file_number::hugeint << 96) + (record::hugeint << 32) + at_index)
      limit ${limit}`,
   );
-  return rows.map(([key]) => key ?? "");
+  // Quoted, since the driver would strip a byte order mark from the start of a key.
+  return rows.map(([key]) => String(JSON.parse(key ?? '""')));
 }
 
 /** What a batch does not say of itself. */

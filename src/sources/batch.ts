@@ -26,7 +26,10 @@ interface Placed extends Spooled {
   malformed: MalformedRecord[];
 }
 
-/** PostgreSQL's text COPY format, holding the columns that the read asked for, in that order. */
+/**
+ * PostgreSQL's text COPY format: one field to be ignored, then the columns that the read asked for.
+ * Without that field, DuckDB would skip an empty row and strip a byte order mark from the first.
+ */
 export interface CopyBatch extends Spooled {
   format: "copy";
 }

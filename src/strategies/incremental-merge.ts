@@ -64,6 +64,7 @@ async function decideActions(input: StrategyInput, rows: Rows, stored: Sql) {
 
 async function apply(input: StrategyInput): Promise<Outcome> {
   const { db, staged, stored, key, technical, newPath } = input;
+  if (staged.count === 0) return insertOnly(staged);
   const rows = await latestRows(input);
   const duplicates = staged.count - rows.count;
   if (!stored) return { ...insertOnly(rows), superseded: duplicates };

@@ -39,7 +39,7 @@ export interface StrategyInput {
   /** Whether a staged row is newer than the stored one, whatever its cursor says. */
   showsPresentState: boolean;
   /** A path for a new file, which lasts until the commit. */
-  newPath(): string;
+  newPath: () => string;
 }
 
 export interface Outcome {

@@ -103,8 +103,6 @@ test("COMPLETE has schemas, column lineage, statistics and the load as version",
   ]);
   expect(outputs[0].outputFacets.outputStatistics).toMatchObject({
     rowCount: 4,
-    size: 2048,
-    fileCount: 2,
   });
   expect(outputs[0].facets).toMatchObject({
     schema: { fields: LINEAGE.outputColumns },

@@ -32,8 +32,6 @@ export const LINEAGE = {
   ],
   filterColumns: ["Id"],
   change: "CREATE",
-  bytes: 2048,
-  files: 2,
 };
 
 export function emptyProject(env = {}, openlineage = {}) {

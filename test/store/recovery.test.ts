@@ -42,7 +42,7 @@ test("a live run is left alone, in this process or another", async () => {
   await stuckRun(project);
   const run = await start();
   await run.startLoad(newLoad(run), JOB);
-  expect(await closeDeadRuns(store, project, sinkWith())).toEqual([]);
+  expect(await closeDeadRuns(store, sinkWith())).toEqual([]);
   expect((await events()).map(({ eventType }) => eventType)).toEqual(Array(4).fill("START"));
   await run.finish("failed");
 });
@@ -51,7 +51,7 @@ test("L5 a killed run is closed by the next, with no dataset version", async () 
   const { store, project, events } = await openJournal();
   await (await stuckRun(project)).kill();
 
-  const settled = await closeDeadRuns(store, project, sinkWithout());
+  const settled = await closeDeadRuns(store, sinkWithout());
 
   expect(settled).toMatchObject([
     { status: "failed", error_message: expect.stringContaining("process died") },
@@ -71,7 +71,7 @@ test("a load that the sink has gets the COMPLETE of an unbroken run", async (con
   await runOnce({ end: committed });
   await (await stuckRun(project)).kill();
 
-  const [load] = await closeDeadRuns(store, project, sinkWith());
+  const [load] = await closeDeadRuns(store, sinkWith());
 
   expect((await listLoads(project, {})).at(-1)).toEqual(load);
   const all = await events();
@@ -89,16 +89,16 @@ test("a dead run stays open until its loads into every sink are settled", async 
   const { store, project, events } = await openJournal();
   await (await stuckRun(project, [JOB, { ...JOB, sink: "lake", table: "items" }])).kill();
 
-  await closeDeadRuns(store, project, sinkWithout());
+  await closeDeadRuns(store, sinkWithout());
   expect(outline(await events()).slice(3)).toEqual(["FAIL shop.raw.orders"]);
-  await closeDeadRuns(store, project, sinkWith("lake"));
+  await closeDeadRuns(store, sinkWith("lake"));
   expect(outline(await events()).slice(4)).toEqual(["COMPLETE shop.items", "FAIL shop"]);
 });
 
 test("a run killed before its first load is closed", async () => {
   const { store, project, events } = await openJournal();
   await (await stuckRun(project, [])).kill();
-  await closeDeadRuns(store, project, sinkWithout());
+  await closeDeadRuns(store, sinkWithout());
   expect(outline(await events())).toEqual(["START shop", "FAIL shop"]);
 });
 
@@ -115,9 +115,7 @@ test("two recoverers at once end each load and run once", async () => {
     });
 
   const settled = await Promise.all(
-    [store, second.store].map((one) =>
-      closeDeadRuns(one, project, { id: JOB.sink, findCommitted }),
-    ),
+    [store, second.store].map((one) => closeDeadRuns(one, { id: JOB.sink, findCommitted })),
   );
 
   expect(settled.flat()).toHaveLength(1);
@@ -130,8 +128,8 @@ test.for([
 ])("a commit of unknown outcome is settled after its run: $type", async ({ type, sink }) => {
   const { store, project, events, runOnce } = await openJournal();
   await runOnce({ end: staged });
-  expect(await closeDeadRuns(store, project, sink)).toHaveLength(1);
-  expect(await closeDeadRuns(store, project, sink)).toEqual([]);
+  expect(await closeDeadRuns(store, sink)).toHaveLength(1);
+  expect(await closeDeadRuns(store, sink)).toEqual([]);
   expect(outline(await events()).slice(2)).toEqual(["FAIL shop", `${type} shop.raw.orders`]);
 });
 
@@ -139,6 +137,6 @@ test("a sink that cannot be asked settles nothing", async () => {
   const { store, project, runOnce } = await openJournal();
   await runOnce({ end: staged });
   const sink = { id: JOB.sink, findCommitted: () => Promise.reject(new Error("gone")) };
-  await expect(closeDeadRuns(store, project, sink)).rejects.toThrow("gone");
+  await expect(closeDeadRuns(store, sink)).rejects.toThrow("gone");
   expect(await listLoads(project, {})).toMatchObject([{ status: "staged" }]);
 });

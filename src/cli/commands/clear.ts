@@ -1,9 +1,6 @@
-import { formatTable } from "../../model/dataset.ts";
 import { RowprintError } from "../../model/errors.ts";
-import { clearPipeline } from "../../pipeline/clear.ts";
-import { resolveDestinations } from "../../pipeline/resolve-tasks.ts";
-import { noSuchTable } from "../../pipeline/run.ts";
-import { type Job, type Options, withWorkspace } from "../../pipeline/workspace.ts";
+import { clearPipeline, tablesToClear } from "../../pipeline/clear.ts";
+import type { Job, Options } from "../../pipeline/workspace.ts";
 import type { ExitCode } from "../failure.ts";
 import { openJob } from "../jobs.ts";
 import { printRun } from "../load-views.ts";
@@ -22,11 +19,7 @@ export async function clear(
 }
 
 async function askForConsent(job: Job, options: Options): Promise<never> {
-  const destinations = await withWorkspace(job, options, (workspace) =>
-    resolveDestinations(workspace, options.select),
-  );
-  if (destinations.length === 0) throw noSuchTable(options.select ?? [], []);
-  const tables = destinations.map(({ table }) => formatTable(table)).join(", ");
+  const tables = (await tablesToClear(job, options)).join(", ");
   throw new RowprintError("usage", `This would remove every row and checkpoint of ${tables}`, {
     hint: "Nothing has been changed. Add --yes to go ahead.",
   });

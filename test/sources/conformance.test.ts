@@ -1,0 +1,154 @@
+import { gzipSync } from "node:zlib";
+import { describe, expect, test } from "vitest";
+import { readWithDuckDb } from "../support/project.ts";
+import {
+  append,
+  file,
+  jsonLines,
+  loading,
+  merge,
+  SINKS,
+  sourceDatabase,
+} from "../support/sinks.ts";
+
+const cell = (value) =>
+  value === null
+    ? ""
+    : typeof value === "string"
+      ? `"${value.replaceAll('"', '""')}"`
+      : String(value);
+const delimited = (delimiter) => (rows) =>
+  [["id", "version", "note"], ...rows.map((row) => Object.values(row).map(cell))]
+    .map((cells) => `${cells.join(delimiter)}\n`)
+    .join("");
+
+const fileSource = (name, format) => ({
+  name,
+  open: (p) => (rows, options) => {
+    p.write(name, format(rows));
+    return file(name, options);
+  },
+});
+
+async function postgresSource(definition, select) {
+  const db = await sourceDatabase(definition);
+  return async (rows, options) => {
+    await db.query("truncate s");
+    await db.query("insert into s select * from json_populate_recordset(null::s, $1)", [
+      JSON.stringify(rows),
+    ]);
+    return { type: "postgres", url: db.url, ...select, options };
+  };
+}
+
+const COLUMNS = "id bigint, version bigint, note text";
+
+/** Each opens to a function that makes the source hold exactly these rows, and names it. */
+const SOURCES = [
+  fileSource("a.csv", delimited(",")),
+  fileSource("a.tsv", delimited("\t")),
+  fileSource("a.csv.gz", (rows) => gzipSync(delimited(",")(rows))),
+  fileSource("a.json", (rows) => JSON.stringify(rows, null, 2)),
+  fileSource("a.jsonl", (rows) => jsonLines(...rows)),
+  {
+    name: "a.parquet",
+    open: (p) => async (rows, options) => {
+      p.write("rows.json", rows);
+      const columns = "{id: 'bigint', version: 'bigint', note: 'text'}";
+      await readWithDuckDb(
+        `copy (from read_json('${p.path("rows.json")}', columns = ${columns})) to '${p.path("a.parquet")}'`,
+      );
+      return file("a.parquet", options);
+    },
+  },
+  { name: "records", open: () => (rows, options) => ({ type: "records", records: rows, options }) },
+  {
+    name: "postgres table",
+    open: () => postgresSource(`create table s (${COLUMNS})`, { table: "s" }),
+  },
+  {
+    name: "postgres view",
+    open: () =>
+      postgresSource(`create table s (${COLUMNS}); create view v as table s`, { table: "v" }),
+  },
+  {
+    name: "postgres query",
+    open: () => postgresSource(`create table s (${COLUMNS})`, { query: "select * from s;" }),
+  },
+  {
+    name: "postgres partitions",
+    open: () =>
+      postgresSource(
+        `create table s (${COLUMNS}, primary key (id)) partition by range (id);
+         create table low partition of s for values from (0) to (3); create table high partition of s default`,
+        { table: "s" },
+      ),
+  },
+];
+
+const NOTES = ["", null, "NULL", "\\N", 'tab\t, "quote"\r\n\\.\nSøren 🦉'];
+const ROWS = NOTES.map((note, index) => ({ id: index + 1, version: 1, note }));
+const asText = (rows) => rows.map(({ id, version, note }) => [String(id), String(version), note]);
+
+describe.each(SOURCES)("$name as a source", ({ open }) => {
+  async function setUp() {
+    const p = loading(SINKS[1]);
+    return { p, holding: await open(p) };
+  }
+
+  test("X2, X4: every value arrives, under repeatable row ids", async () => {
+    const { p, holding } = await setUp();
+    expect(await p.load(await holding(ROWS, {}))).toMatchObject({
+      extracted_rows: 5,
+      loaded_rows: 5,
+    });
+    expect(await p.rows("id, version, note")).toEqual(asText(ROWS));
+    const ids = await p.rows("distinct __rowprint__row_id");
+    await p.load(await holding(ROWS, {}));
+    expect([ids.length, await p.rows("__rowprint__row_id")]).toEqual([5, ids]);
+  });
+
+  test("R2: an empty source empties the table", async () => {
+    const { p, holding } = await setUp();
+    await p.load(await holding(ROWS, {}));
+    await p.load(await holding([], {}));
+    expect(await p.rows("id")).toEqual([]);
+  });
+
+  test("C1: an append by cursor takes a tie once", async () => {
+    const { p, holding } = await setUp();
+    const more = [...ROWS, { id: 6, version: 1, note: "tie" }];
+    const counts = [];
+    for (const rows of [ROWS, more, more])
+      counts.push(
+        (await p.load(await holding(rows, { incremental_column: "version" }), append()))
+          .loaded_rows,
+      );
+    expect([counts, await p.rows("id, version, note")]).toEqual([[5, 1, 0], asText(more)]);
+  });
+
+  test("M7: a merge keeps a changed row's id", async () => {
+    const { p, holding } = await setUp();
+    await p.load(await holding(ROWS, { incremental_column: "version" }), merge("id"));
+    const ids = await p.rows("id, __rowprint__row_id");
+    const changed = ROWS.with(1, { id: 2, version: 2, note: "changed" });
+    expect(
+      await p.load(await holding(changed, { incremental_column: "version" }), merge("id")),
+    ).toMatchObject({ loaded_rows: 1, updated_rows: 1 });
+    expect([await p.rows("id, version, note"), await p.rows("id, __rowprint__row_id")]).toEqual([
+      asText(changed),
+      ids,
+    ]);
+  });
+
+  test("filter and exclude narrow the load", async () => {
+    const { p, holding } = await setUp();
+    await p.load(await holding(ROWS, { filter: "note like 'N%' or id = 1", exclude: ["note"] }), {
+      options: { lineage: false },
+    });
+    expect(await p.rows("*")).toEqual([
+      ["1", "1"],
+      ["3", "1"],
+    ]);
+  });
+});
