@@ -2,5 +2,5 @@ import { build } from "./lib/build.mjs";
 import { runOrExit } from "./lib/commands.mjs";
 import { BIN } from "./lib/paths.mjs";
 
-build();
+await build();
 runOrExit(process.execPath, [BIN, "demo", ...process.argv.slice(2)]);

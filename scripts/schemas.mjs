@@ -5,7 +5,7 @@ import { build } from "./lib/build.mjs";
 import { ROOT } from "./lib/paths.mjs";
 import { schemaFiles } from "./lib/schema-files.mjs";
 
-build();
+await build();
 const { writtenSchemas } = await import("../dist/manifest/schema.js");
 const { connectors } = await import("../dist/pipeline/connectors.js");
 

@@ -3,7 +3,7 @@ import { runOrExit } from "./lib/commands.mjs";
 import { tool } from "./lib/paths.mjs";
 import { readersPython } from "./lib/readers.mjs";
 
-build();
+await build();
 // Installed here, so that a slow download does not count against one test's time limit.
 await readersPython().catch((error) => {
   if (process.env.CI === "true") throw error;

@@ -4,10 +4,13 @@ import { runOrExit } from "./commands.mjs";
 import { installMissingDependencies } from "./dependencies.mjs";
 import { BIN, ROOT, tool } from "./paths.mjs";
 
-export function build() {
+export async function build() {
   installMissingDependencies();
   runOrExit(tool("tsc"), []);
   removeStaleOutput();
+  // Imported late, since it needs a package that may just have been installed.
+  const { bundleBin } = await import("./bundle.mjs");
+  await bundleBin();
   chmodSync(BIN, 0o755);
 }
 

@@ -1,7 +1,7 @@
 import { LOAD_FIELDS, type Load, type LoadStatus, type RunStatus } from "../model/load.ts";
 import { now, type Timestamp } from "../model/time.ts";
 import { appendEvent, type StorableEvent } from "./event-log.ts";
-import { sql } from "./kysely.ts";
+import { sql } from "kysely";
 import type { Database, RunRow } from "./tables.ts";
 
 const LOAD_COLUMNS = Object.keys(LOAD_FIELDS).filter(

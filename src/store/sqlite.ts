@@ -1,8 +1,15 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { DatabaseSync } from "@photostructure/sqlite";
-import type { DatabaseConnection, Driver, SqliteDatabase } from "kysely";
 import { isBusy, storeFailure } from "./failure.ts";
-import { CompiledQuery, Kysely, SqliteDialect, SqliteDriver } from "./kysely.ts";
+import {
+  CompiledQuery,
+  type DatabaseConnection,
+  type Driver,
+  Kysely,
+  type SqliteDatabase,
+  SqliteDialect,
+  SqliteDriver,
+} from "kysely";
 import { migrate } from "./migrate.ts";
 import type { Database, SchemaDialect, Tables } from "./tables.ts";
 

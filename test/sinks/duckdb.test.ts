@@ -14,7 +14,8 @@ test("DuckDB 1.x opens the file, and joins rows to their loads", async () => {
   p.write("d/2.jsonl", '{"id":1,"v":1.5}\n{"id":2}\n');
   await p.load(file("d/*"), { table: "raw.t", ...merge("id") });
   const script = `import duckdb, sys
-rows = duckdb.connect(sys.argv[1]).sql("select id, v, status from raw.t join etl_state.__rowprint__loads on load_id = __rowprint__load_id order by id").fetchall()
+connection = duckdb.connect(sys.argv[1])
+rows = connection.sql("select id, v, status from raw.t join etl_state.__rowprint__loads on load_id = __rowprint__load_id order by id").fetchall()
 print(duckdb.__version__[:2], rows)`;
   expect((await python(script, [p.path("out.duckdb")])).trim()).toBe(
     "1. [(1, 1.5, 'committed'), (2, None, 'committed')]",
