@@ -28,12 +28,14 @@ function writeLicences(modules) {
   const folders = new Set(
     modules.flatMap((id) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/u.exec(id) ?? []),
   );
-  const notices = [...folders].toSorted().map((folder) => {
-    const { name, version, license } = JSON.parse(
-      readFileSync(join(folder, "package.json"), "utf8"),
-    );
-    const file = readdirSync(folder).find((each) => /^licen[cs]e/iu.test(each));
-    return `${name} ${version} (${license})\n\n${file ? readFileSync(join(folder, file), "utf8") : ""}`;
-  });
+  const notices = [...folders]
+    .toSorted((a, b) => a.localeCompare(b))
+    .map((folder) => {
+      const { name, version, license } = JSON.parse(
+        readFileSync(join(folder, "package.json"), "utf8"),
+      );
+      const file = readdirSync(folder).find((each) => /^licen[cs]e/iu.test(each));
+      return `${name} ${version} (${license})\n\n${file ? readFileSync(join(folder, file), "utf8") : ""}`;
+    });
   writeFileSync(join(DIST, "bundle/LICENCES.txt"), notices.join("\n\n"));
 }

@@ -14,6 +14,12 @@ const SPACE = 0x20;
 const LONGEST_SAFE_DECIMAL = 16;
 const EXPONENT = /[eE][+-]?\d+/y;
 const ESCAPE = /\\(?:ud[89ab]..\\ud[c-f]..|(ud[89a-f])|.)/gi;
+const USUAL_FAULTS: [sign: RegExp, cause: string][] = [
+  [/'/, "single quotes"],
+  [/\/[/*]|^#/, "comments"],
+  [/\b(NaN|Infinity)\b/, "NaN or Infinity"],
+  [/,\s*([\]}]|$)/, "trailing comma"],
+];
 
 /**
  * Checks one record, and spells it as a `JsonBatch` holds it. Values are copied as text: what
@@ -29,10 +35,7 @@ export function prepareJsonRecord(
   try {
     parsed = JSON.parse(json);
   } catch (error) {
-    // The parser's own message quotes the record.
-    const position = / at position (\d+)/.exec(messageOf(error))?.[1];
-    const where = position ? ` at character ${Number(position) + 1}` : "";
-    return { reason: `it is not valid JSON${where}` };
+    return { reason: `it is not valid JSON${describeFault(json, error)}` };
   }
   if (typeof parsed !== "object" || parsed === null || Array.isArray(parsed)) {
     return { reason: `it is ${kindOf(parsed)}, and a record must be a JSON object` };
@@ -55,6 +58,19 @@ export function closingQuote(json: string, start: number): number {
     if ((at - before) % 2 === 1) break;
   }
   return at;
+}
+
+/** Without the parser's own message, which quotes the record. */
+function describeFault(json: string, error: unknown): string {
+  const position = / at position (\d+)/.exec(messageOf(error))?.[1];
+  const where = position ? ` at character ${Number(position) + 1}` : "";
+  let outsideStrings = "";
+  for (let at = 0; at < Math.min(json.length, 100_000); at++) {
+    outsideStrings += json.charAt(at);
+    if (json.charCodeAt(at) === QUOTE && (at = closingQuote(json, at)) < 0) break;
+  }
+  const cause = USUAL_FAULTS.find(([sign]) => sign.test(outsideStrings))?.[1];
+  return cause ? `${where} (JSON allows no ${cause})` : where;
 }
 
 function kindOf(value: unknown): string {

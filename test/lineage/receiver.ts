@@ -9,7 +9,7 @@ import { onTestFinished } from "vitest";
  */
 export async function startReceiver(answer = (_request) => 201) {
   const receiver = { answer, url: "", host: "", requests: [], accepted: [] };
-  const server = createServer(async (incoming, response) => {
+  async function respond(incoming, response) {
     const { method, url, headers } = incoming;
     const request = { method, url, headers, body: JSON.parse((await text(incoming)) || "null") };
     receiver.requests.push(request);
@@ -17,7 +17,8 @@ export async function startReceiver(answer = (_request) => 201) {
     const reply = typeof given === "number" ? { status: given } : given;
     if (reply.status < 300) receiver.accepted.push(request.body);
     response.writeHead(reply.status, reply.headers).end(reply.body);
-  });
+  }
+  const server = createServer((incoming, response) => void respond(incoming, response));
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => {
     server.closeAllConnections();

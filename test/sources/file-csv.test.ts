@@ -120,21 +120,29 @@ describe("fields", () => {
   });
 
   test("any values come back, with any delimiter and line ends", async () => {
-    const value = fc.option(fc.string({ unit: fc.constantFrom(...'a1 ,;\t|"\n\r\\é', "🦉") }));
+    const value = fc.option(
+      fc.string({ unit: fc.constantFrom(...'a1 ,;\t|"\n\r\\é'.split(""), "🦉") }),
+    );
     const row = fc.tuple(value, value, fc.constantFrom("\n", "\r\n", "\r", "\n\n"));
     const files = createFiles();
     await fc.assert(
-      fc.asyncProperty(fc.array(row), fc.constantFrom(...",;\t|"), async (rows, delimiter) => {
-        const spell = (text) =>
-          text === "" || /["\r\n]/.test(text) || text?.includes(delimiter)
-            ? `"${text.replaceAll('"', '""')}"`
-            : text;
-        const lines = rows.map(([a, b, end], id) => [id, spell(a), spell(b)].join(delimiter) + end);
-        files.write("t.csv", `${["id", "a", "b"].join(delimiter)}\n${lines.join("")}`);
-        expect((await files.read("t.csv")).rows).toEqual(
-          rows.map(([a, b], id) => ({ id: String(id), a, b })),
-        );
-      }),
+      fc.asyncProperty(
+        fc.array(row),
+        fc.constantFrom(",", ";", "\t", "|"),
+        async (rows, delimiter) => {
+          const spell = (text) =>
+            text === "" || /["\r\n]/.test(text) || text?.includes(delimiter)
+              ? `"${text.replaceAll('"', '""')}"`
+              : text;
+          const lines = rows.map(
+            ([a, b, end], id) => [id, spell(a), spell(b)].join(delimiter) + end,
+          );
+          files.write("t.csv", `${["id", "a", "b"].join(delimiter)}\n${lines.join("")}`);
+          expect((await files.read("t.csv")).rows).toEqual(
+            rows.map(([a, b], id) => ({ id: String(id), a, b })),
+          );
+        },
+      ),
       { seed: 1, numRuns: 200 },
     );
   });
@@ -180,6 +188,23 @@ describe("files as people save them", () => {
     await expect(csv("a\n", { header_row: 3 })).rejects.toMatchObject(
       failure("bad_data", /line 3/, /header_row/),
     );
+  });
+
+  test("a space after each delimiter is layout, unless the delimiter is declared", async () => {
+    const content = 'id, name\n1, Ann\n2, " Bo"\n3, \n';
+    const { rows, warnings } = await csv(content);
+    expect(rows.map(({ name }) => name)).toEqual(["Ann", " Bo", null]);
+    expect(warnings).toEqual([expect.stringContaining("options.delimiter")]);
+    expect((await csv(content, { delimiter: "," })).rows[0].name).toBe(" Ann");
+  });
+
+  test("a repeated header and a row of totals load, with warnings", async () => {
+    const { rows, warnings } = await csv("a,b\nx,1\na,b\ny,2\nTotal,3\n");
+    expect(rows).toHaveLength(4);
+    expect(warnings).toEqual([
+      expect.stringContaining("line 3 repeats"),
+      expect.stringContaining("total"),
+    ]);
   });
 
   test("a header that looks like data gets a warning", async () => {

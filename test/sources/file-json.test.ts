@@ -68,7 +68,7 @@ test("what cannot be a row is malformed", async () => {
   expect(rows).toEqual([sound]);
   expect(malformed.map(({ raw }) => raw)).toEqual(elements);
   expect(malformed.map(({ reason }) => reason).join()).toMatch(
-    /number.*null.*list.*not valid.*surrogate.*key twice/,
+    /number.*null.*list.*no NaN.*surrogate.*key twice/,
   );
 });
 
@@ -124,7 +124,7 @@ test("the quick check vouches for like records, and never for one that the full 
 
   const inserts = [
     "",
-    ...' \t\n\f,:"\\[]{}0-+.e',
+    ...' \t\n\f,:"\\[]{}0-+.e'.split(""),
     ", ",
     '"c":1,',
     ',"c":1',
@@ -134,11 +134,13 @@ test("the quick check vouches for like records, and never for one that the full 
   ];
   const vouched = texts
     .flatMap((text) =>
-      [...text].flatMap((_, at) =>
-        inserts.flatMap((insert) =>
-          [0, 1, 2].map((cut) => text.slice(0, at) + insert + text.slice(at + cut)),
+      text
+        .split("")
+        .flatMap((_, at) =>
+          inserts.flatMap((insert) =>
+            [0, 1, 2].map((cut) => text.slice(0, at) + insert + text.slice(at + cut)),
+          ),
         ),
-      ),
     )
     .filter((text) => outline.vouchesFor(text));
   expect(vouched.length).toBeGreaterThan(1000);

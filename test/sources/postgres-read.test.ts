@@ -109,7 +109,7 @@ test.for([
   await read[Symbol.asyncDispose]();
   const writer = await openSession(database.url);
   await writer.query("begin");
-  await writer.query(reload);
+  await writer.query(reload as string);
   const planned = source.plan(stream, { columns: ["id"], targetTypes: [], replaces: true });
   await untilSessions(database, "wait_event_type = 'Lock'", 1);
   await writer.query("commit");

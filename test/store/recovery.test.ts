@@ -126,7 +126,7 @@ test.for([
   { type: "COMPLETE", sink: sinkWith() },
   { type: "FAIL", sink: sinkWithout() },
 ])("a commit of unknown outcome is settled after its run: $type", async ({ type, sink }) => {
-  const { store, project, events, runOnce } = await openJournal();
+  const { store, events, runOnce } = await openJournal();
   await runOnce({ end: staged });
   expect(await closeDeadRuns(store, sink)).toHaveLength(1);
   expect(await closeDeadRuns(store, sink)).toEqual([]);

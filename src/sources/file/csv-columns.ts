@@ -21,6 +21,7 @@ export class CsvColumns {
   /** The names of the columns in use. A new array whenever they change. */
   header: string[] = [];
   readonly #delimiter: string;
+  readonly #isPadded: boolean;
   readonly #names: string[];
   /** Fields up to the last that has a name. */
   readonly #fewestFields: number;
@@ -29,9 +30,10 @@ export class CsvColumns {
   #used: number[] = [];
   #unused: number[] = [];
 
-  constructor({ delimiter, header, body }: Sample, hasHeader: boolean) {
+  constructor({ delimiter, header, body, isPadded = false }: Sample, hasHeader: boolean) {
     const { cells } = header;
     this.#delimiter = delimiter;
+    this.#isPadded = isPadded;
     this.#names = distinctNames(hasHeader ? cells : cells.map(() => ""));
     this.#fewestFields = hasHeader ? cells.findLastIndex(Boolean) + 1 : cells.length;
     const widths = body.map((row) => row.cells.length).toSorted((a, b) => a - b);
@@ -49,8 +51,9 @@ export class CsvColumns {
     return this.#names.length;
   }
 
-  get areAllUsed(): boolean {
-    return this.#unused.length === 0;
+  /** Whether a strictly quoted row of the right width can be spooled as it is. */
+  get takesRowsAsWritten(): boolean {
+    return this.#unused.length === 0 && !this.#isPadded;
   }
 
   lacksFields(row: CsvScanner): boolean {
@@ -67,13 +70,14 @@ export class CsvColumns {
 
   /** The row's fields for `header`, which this may widen, quoted strictly. */
   spell(row: CsvScanner, raw: string): string {
-    if (this.areAllUsed) {
+    if (this.takesRowsAsWritten) {
       if (row.quoting === "strict" && row.fields === this.width) return raw;
     } else if (this.#unused.some((field) => row.value(field))) {
       const used = new Set(this.#used);
       this.#use((field) => used.has(field) || row.value(field) !== "");
     }
-    return this.#used.map((field) => row.strict(field)).join(this.#delimiter);
+    const fields = this.#used.map((field) => row.strict(field, this.#isPadded));
+    return fields.join(this.#delimiter);
   }
 
   #use(isUsed: (field: number) => boolean): void {

@@ -46,7 +46,11 @@ export function findDialect(
     );
   }
   const sample = choose(samples, options.prefersTabs ? "\t" : ",", cursor);
-  if (sample) review(sample, text, options, cursor);
+  if (!sample) return undefined;
+  const { header, body } = sample;
+  sample.isPadded =
+    !options.delimiter && header.filled > 1 && [header, ...body].every((row) => row.isSpaced);
+  review(sample, text, options, cursor);
   return sample;
 }
 
@@ -98,6 +102,13 @@ function review(sample: Sample, text: string, options: FileOptions, cursor: Curs
     throw cursor.badData("the header has an unmatched quote", hint, header.line);
   }
   if (!cursor.isFirstRead) return;
+  if (sample.isPadded && body.length > 0) {
+    cursor.warn(
+      "a space after each delimiter",
+      "a space follows each delimiter, so spaces around unquoted values are dropped. " +
+        "To keep them, set source.options.delimiter.",
+    );
+  }
   const [title] = titles;
   if (title) {
     const excerpt = JSON.stringify(text.slice(title.start, Math.min(title.end, title.start + 60)));

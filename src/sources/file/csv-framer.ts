@@ -5,6 +5,10 @@ import { CsvScanner, usualRowPattern } from "./csv-scanner.ts";
 import type { Cursor, Framer } from "./framing.ts";
 import { nextLine } from "./lines.ts";
 
+const LOADED_AS_DATA =
+  "is loaded as data. To leave it out, delete it or set source.options.filter.";
+const TOTAL_ROW = /^[\s",;|]*(grand )?(totals?|sum):?"?[,;|\t]/i;
+
 export class CsvFramer implements Framer {
   readonly #cursor: Cursor;
   readonly #batcher: Batcher;
@@ -16,6 +20,9 @@ export class CsvFramer implements Framer {
   #start: number;
   #blankLine: number | undefined;
   #hasWarnedOfBlanks = false;
+  /** The header as written, until a row is found to repeat it. */
+  #headerText: string | undefined;
+  #lastRow = "";
 
   /** The sample is of `text`, which must also start the first call of `frame`. */
   constructor(text: string, sample: Sample, hasHeader: boolean, cursor: Cursor, batcher: Batcher) {
@@ -27,6 +34,7 @@ export class CsvFramer implements Framer {
     this.#columns = new CsvColumns(sample, hasHeader);
     this.#usualRow = usualRowPattern(delimiter, this.#columns.width);
     this.#start = hasHeader ? nextLine(text, header.end) : header.start;
+    if (hasHeader && header.filled > 1) this.#headerText = text.slice(header.start, header.end);
     cursor.line = hasHeader ? header.nextLine : header.line;
     // Even with no rows, the file has columns.
     if (cursor.isFirstRead) batcher.csv(this.#columns.header, delimiter);
@@ -47,19 +55,26 @@ export class CsvFramer implements Framer {
       this.#cursor.line += row.lineBreaks + 1;
       at = nextLine(text, row.end);
     }
+    if (isLast && TOTAL_ROW.test(this.#lastRow)) {
+      this.#cursor.warn(
+        "a row of totals",
+        `the last row looks like a total, and ${LOADED_AS_DATA}`,
+      );
+    }
     return at;
   }
 
   #frameUsualRows(text: string, start: number): number {
     const cursor = this.#cursor;
-    const { header, areAllUsed } = this.#columns;
+    const { takesRowsAsWritten } = this.#columns;
     const usualRow = this.#usualRow;
     let at = start;
-    if (!areAllUsed || this.#blankLine !== undefined) return at;
+    if (!takesRowsAsWritten || this.#blankLine !== undefined) return at;
     for (usualRow.lastIndex = at; usualRow.test(text); usualRow.lastIndex = at) {
       const end = usualRow.lastIndex;
       if (cursor.take(text, at, end)) {
-        this.#batcher.csv(header, this.#delimiter).add(cursor, text.slice(at, end));
+        const raw = text.slice(at, end);
+        this.#add(raw, raw);
       }
       cursor.line += 1;
       at = nextLine(text, end);
@@ -94,14 +109,22 @@ export class CsvFramer implements Framer {
     const columns = this.#columns;
     if (this.#blankLine !== undefined) this.#warnOfBlanks();
     if (row.isSplit && !columns.lacksFields(row) && !columns.hasExtraFields(row)) {
-      const fields = columns.spell(row, raw);
-      this.#batcher.csv(columns.header, this.#delimiter).add(this.#cursor, fields);
+      this.#add(raw, columns.spell(row, raw));
       return;
     }
     const reason = row.isSplit
       ? `it has ${row.fields} ${row.fields === 1 ? "field" : "fields"}, and the header has ${columns.width}`
       : 'a quoted field is not closed, or holds a quote that is not doubled ("")';
     this.#batcher.csv(columns.header, this.#delimiter).reject(this.#cursor, raw, reason);
+  }
+
+  #add(raw: string, fields: string): void {
+    this.#batcher.csv(this.#columns.header, this.#delimiter).add(this.#cursor, fields);
+    this.#lastRow = raw;
+    if (raw !== this.#headerText) return;
+    this.#headerText = undefined;
+    const message = `line ${this.#cursor.line} repeats the header, and ${LOADED_AS_DATA}`;
+    this.#cursor.warn("a repeated header", message);
   }
 
   /** With one column, a blank line between rows is also how a NULL is written. */

@@ -19,6 +19,8 @@ export interface SampleRow {
   /** How many cells are not empty. */
   filled: number;
   quoting: Quoting;
+  /** Whether a space follows each delimiter, as in `1, Ann`. */
+  isSpaced: boolean;
 }
 
 /** A file's first rows as one delimiter splits them, and which of them is then the header. */
@@ -27,6 +29,8 @@ export interface Sample {
   titles: SampleRow[];
   header: SampleRow;
   body: SampleRow[];
+  /** Set where the spaces around values are layout, not data. */
+  isPadded?: boolean;
 }
 
 export interface SampleText {
@@ -76,7 +80,9 @@ function readRows({ text, isWhole, start, line }: SampleText, delimiter: string)
     else for (let at = 0; at < scanner.fields; at++) cells.push(scanner.value(at).trim());
     const filled = cells.filter(Boolean).length;
     const following = line + scanner.lineBreaks + 1;
-    if (filled > 0) rows.push({ line, start, end, nextLine: following, cells, filled, quoting });
+    const isSpaced = cells.every((_, at) => at === 0 || /^( |$)/.test(scanner.raw(at)));
+    if (filled > 0)
+      rows.push({ line, start, end, nextLine: following, cells, filled, quoting, isSpaced });
     start = nextLine(text, end);
     line = following;
   }

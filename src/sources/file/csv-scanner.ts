@@ -87,8 +87,8 @@ export class CsvScanner {
   }
 
   /** The field as RFC 4180 spells it. */
-  strict(field: number): string {
-    const raw = this.raw(field);
+  strict(field: number, trims: boolean): string {
+    const raw = trims ? this.raw(field).replaceAll(/^ +|(?<! ) +$/g, "") : this.raw(field);
     if (this.quoting === "strict" || !raw.includes('"')) return raw;
     return this.#isQuoted(field) ? raw.trim() : `"${raw.replaceAll('"', '""')}"`;
   }

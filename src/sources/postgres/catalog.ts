@@ -42,7 +42,7 @@ export function listRelations(connection: Connection): Promise<Relation[]> {
   );
 }
 
-export interface TableColumn extends PgColumn {
+interface TableColumn extends PgColumn {
   /** Differs for a column that was dropped and added again. */
   number: number;
   collation: number;
