@@ -266,6 +266,10 @@ interface FileSourceOptions {
   encoding?: string | null | undefined;
   /** The line of a CSV file's header, or 0 for none. Default: the first below any title */
   header_row?: number | null | undefined;
+  /** How dates are written, such as `DD/MM/YYYY` or `%d/%m/%Y`. Default: found in the data */
+  date_format?: string | null | undefined;
+  /** What comes before a number's fraction. Default: found in the data */
+  decimal_separator?: ("." | ",") | null | undefined;
   /** A longer record fails the load */
   max_record_bytes?: number | null | undefined;
   /** The cursor: a column that grows with each change */

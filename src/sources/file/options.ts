@@ -23,6 +23,17 @@ export const FileOptions = z.strictObject({
     .nonnegative()
     .optional()
     .describe("The line of a CSV file's header, or 0 for none. Default: the first below any title"),
+  date_format: z
+    .string()
+    .min(1)
+    .optional()
+    .describe(
+      "How dates are written, such as `DD/MM/YYYY` or `%d/%m/%Y`. Default: found in the data",
+    ),
+  decimal_separator: z
+    .enum([".", ","])
+    .optional()
+    .describe("What comes before a number's fraction. Default: found in the data"),
   max_record_bytes: z
     .int()
     .positive()
