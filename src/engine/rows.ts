@@ -2,11 +2,13 @@ import { type Column, type ColumnType, elementType } from "../model/types.ts";
 import type { Session } from "./session.ts";
 import { quoteName, quoteText, readParquet, type Sql } from "./sql.ts";
 
-/** Rows in order, in Parquet files that each have exactly these columns. Plain data. */
+/** Rows in order, in Parquet files that each have these columns. Plain data. */
 export interface Rows {
   files: string[];
   columns: Column[];
   count: number;
+  /** The files have working columns too, which no reader may see. */
+  hasOtherColumns?: boolean;
 }
 
 /** The type in which Parquet holds a value whole: it has no offset on a time, or µs in an interval. */

@@ -24,7 +24,7 @@ export interface LoadJob {
   sink: string;
   /** TABLE in the job's name, `PIPELINE.TABLE`. */
   table: string;
-  kind: "load" | "clear";
+  kind: "load" | "clear" | "replay";
   /** Absent for a clear, and where the source could not be opened. */
   input?: Dataset;
   output: Dataset;
@@ -34,9 +34,15 @@ export interface LoadJob {
   query?: string;
 }
 
-/** What a load has learnt by the time it is staged. */
-export interface LoadLineage {
+/** What a load has learnt by the time that it commits. */
+export interface LoadLineage extends TableLineage {
   inputColumns: { name: string; type: string }[];
+  /** Input columns that decide which rows are loaded. */
+  filterColumns: string[];
+  children?: (TableLineage & { dataset: Dataset; rowCount: number })[];
+}
+
+export interface TableLineage {
   outputColumns: { name: string; type: string; description?: string }[];
   /** `from` is empty for a column that the load makes up. */
   mappings: {
@@ -46,8 +52,6 @@ export interface LoadLineage {
     description?: string;
     masking?: boolean;
   }[];
-  /** Input columns that decide which rows are loaded. */
-  filterColumns: string[];
   change?: "CREATE" | "ALTER" | "OVERWRITE" | "TRUNCATE";
 }
 
@@ -96,8 +100,8 @@ export function draftRun(pipeline: Pipeline, identity: Identity): Draft {
 export function draftLoad(pipeline: Pipeline, identity: Identity, job: LoadJob): Draft {
   const owner = job.owner ?? pipeline.owner;
   const documentation = job.description && { description: job.description };
-  // A clear has no input. Under the load's own name it would erase that job's edges.
-  const suffix = job.kind === "clear" ? ".clear" : "";
+  // Under the load's own name, a clear or a replay would erase that job's edges.
+  const suffix = job.kind === "load" ? "" : `.${job.kind}`;
   return {
     ...draft(identity, {
       namespace: pipeline.namespace,
@@ -142,32 +146,51 @@ export function withLineage(base: Draft, load: Load, lineage: LoadLineage | unde
       facets: datasetFacets({ schema: schema(lineage?.inputColumns) }),
       inputFacets: inputFacets({ inputStatistics: { rowCount: load.extracted_rows } }),
     })),
-    outputs: base.outputs.map((dataset) => describeOutput(dataset, input, load, lineage)),
+    outputs: [
+      ...base.outputs.map((dataset) =>
+        describeOutput(dataset, input, {
+          load,
+          lineage,
+          table: lineage,
+          rowCount: load.loaded_rows,
+        }),
+      ),
+      ...(lineage?.children ?? []).map((table) =>
+        describeOutput(nameOf(table.dataset), input, {
+          load,
+          lineage,
+          table,
+          rowCount: table.rowCount,
+        }),
+      ),
+    ],
   };
+}
+
+interface Written {
+  load: Load;
+  lineage: LoadLineage | undefined;
+  table: TableLineage | undefined;
+  rowCount: number;
 }
 
 function describeOutput(
   output: EventDataset,
   input: Dataset | undefined,
-  load: Load,
-  lineage: LoadLineage | undefined,
+  { load, lineage, table, rowCount }: Written,
 ): EventDataset {
   return {
     ...output,
     facets: {
       ...output.facets,
       ...datasetFacets({
-        schema: schema(lineage?.outputColumns),
-        columnLineage: input && lineage && columnLineage(input, lineage),
-        lifecycleStateChange: lineage?.change && { lifecycleStateChange: lineage.change },
+        schema: schema(table?.outputColumns),
+        columnLineage: input && table && columnLineage(input, table, lineage?.filterColumns ?? []),
+        lifecycleStateChange: table?.change && { lifecycleStateChange: table.change },
         version: { datasetVersion: load.load_id },
       }),
     },
-    outputFacets: outputFacets({
-      outputStatistics: {
-        rowCount: load.loaded_rows,
-      },
-    }),
+    outputFacets: outputFacets({ outputStatistics: { rowCount } }),
   };
 }
 
@@ -230,7 +253,7 @@ function draft({ id, span, parent }: Identity, job: Draft["job"]): Draft {
   };
 }
 
-function columnLineage(input: Dataset, { mappings, filterColumns }: LoadLineage) {
+function columnLineage(input: Dataset, { mappings }: TableLineage, filterColumns: string[]) {
   if (mappings.length === 0) return undefined;
   const inputField = (field: string, transformation: object) => ({
     ...nameOf(input),

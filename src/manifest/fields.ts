@@ -3,7 +3,7 @@ import { nearest } from "../model/spelling.ts";
 import { FEATURES, PRESETS, TECHNICAL_NAMINGS } from "../model/technical.ts";
 import { parseDuration } from "../model/time.ts";
 import { parseType, TYPE_NAMES } from "../model/types.ts";
-import { MODES } from "./pipeline.ts";
+import { type Contract, ENFORCEMENTS, EVOLUTION_MODES, MODES } from "./pipeline.ts";
 import { parseTableName } from "./table-name.ts";
 
 // The keys that do not depend on a connector. A message here continues "<the key's path> …".
@@ -43,7 +43,7 @@ const columnType = text.transform((value, context) => {
 export const column = z
   .strictObject({
     type: columnType.optional().describe("As in SQL: bigint, text, decimal(10,2)"),
-    nullable: z.boolean().optional().describe("With false, a NULL fails the load"),
+    nullable: z.boolean().optional().describe("With false, a NULL breaks the contract"),
     description: z.string().optional(),
   })
   .meta({ id: "Column" });
@@ -61,7 +61,7 @@ export const tableFields = {
   description: z.string().optional().describe("What the table holds"),
   owner: pipelineFields.owner,
   layer: text.optional().describe("Such as raw, staging or mart"),
-  columns: z.record(z.string(), column).optional().describe("By source or target name"),
+  columns: z.record(z.string(), column).optional().describe("By source or target name, or by path"),
 };
 
 export const sourceFields = {
@@ -92,6 +92,14 @@ export const sourceOptions = z.object({
   exclude: names.optional().describe("Leave these columns out"),
   filter: text.optional().describe("Load only the rows that meet this SQL condition"),
   max_threads: z.int().min(1).optional().describe("How many chunks and tables to read at once"),
+  max_columns: z.int().min(1).optional().describe("The most columns in a table; by default 1600"),
+  max_child_tables: z.int().min(0).optional().describe("The most child tables; by default 200"),
+  max_nesting_depth: z
+    .int()
+    .min(1)
+    .max(1000)
+    .optional()
+    .describe("The most levels of objects and lists in a record; by default 100"),
 });
 
 function isPreset(name: string): name is keyof typeof PRESETS {
@@ -112,6 +120,42 @@ const lineage = z
   ])
   .meta({ id: "Lineage" });
 
+const nested = z.strictObject({
+  enabled: z
+    .boolean()
+    .optional()
+    .describe("By default true here, and with the preset `hierarchical`"),
+  objects: z
+    .enum(["tables", "columns"])
+    .optional()
+    .describe("What objects become; by default tables"),
+  max_depth: z.int().min(1).optional().describe("Values more levels down than this stay JSON"),
+});
+
+const normalization = z
+  .union([z.boolean(), z.strictObject({ nested: z.union([z.boolean(), nested]).optional() })])
+  .meta({ id: "Normalization" });
+
+const maxRejected = textOrNumber.transform((value, context): Contract["maxRejected"] => {
+  if (/^\d+$/.test(value)) return { rows: Number(value) };
+  const percent = Number(/^(\d*\.?\d+) ?%$/.exec(value)?.[1]);
+  if (percent <= 100) return { share: percent / 100 };
+  context.addIssue('must be a count of rows, such as 100, or a share, such as "5%"');
+  return z.NEVER;
+});
+
+const contract = z
+  .strictObject({
+    enforcement: z
+      .enum(ENFORCEMENTS)
+      .optional()
+      .describe("What a bad value does; by default quarantine"),
+    max_rejected: maxRejected
+      .optional()
+      .describe("More rejected rows fail the load: a count, or a share such as `5%`"),
+  })
+  .meta({ id: "Contract" });
+
 export const sinkFields = {
   table: table.optional().describe("[SCHEMA.]NAME, or SCHEMA.* for the source's name"),
   strategy: z
@@ -128,6 +172,14 @@ export const sinkOptions = z.object({
   technical_columns_naming: z.enum(TECHNICAL_NAMINGS).optional().describe("By default canonical"),
   naming: z.enum(["snake_case", "preserve"]).optional().describe("By default snake_case"),
   adopt: z.boolean().optional().describe("Allow removing rows that rowprint did not load"),
+  normalization: normalization
+    .optional()
+    .describe("Child tables; with false, the key and one JSON column"),
+  schema_evolution: z
+    .strictObject({ mode: z.enum(EVOLUTION_MODES).optional().describe("By default widening") })
+    .meta({ id: "SchemaEvolution" })
+    .optional(),
+  contract: contract.optional(),
 });
 
 export const commonSource = z.object({

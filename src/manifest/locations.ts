@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { messageOf, RowprintError } from "../model/errors.ts";
+import { secretsIn } from "../model/secrets.ts";
 import { nearest } from "../model/spelling.ts";
 import { readEndpoint } from "./endpoint.ts";
 import { commonSource } from "./fields.ts";
@@ -17,6 +18,15 @@ import { escapeVariables } from "./variables.ts";
 // Sources and sinks that are named on the command line, by a bare path or URL.
 
 function endpointAt(location: string, side: Side, connectors: Connectors) {
+  if (!location.includes("://") && secretsIn(location).length > 0) {
+    throw new RowprintError(
+      "usage",
+      `The ${side} is a connection string, and rowprint takes a URL.`,
+      {
+        hint: "Write it as postgres://USER:PASSWORD@HOST:PORT/DATABASE.",
+      },
+    );
+  }
   const known = writableConnectors(connectors, side);
   for (const [type, connector] of location ? known : []) {
     const keys = connector.keysFor(location);

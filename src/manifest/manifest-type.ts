@@ -20,7 +20,7 @@ export type Manifest =
       description?: string | null | undefined;
       /** Such as raw, staging or mart */
       layer?: string | null | undefined;
-      /** By source or target name */
+      /** By source or target name, or by path */
       columns?:
         | {
             [k: string]: Column;
@@ -177,6 +177,22 @@ type Lineage =
         | null
         | undefined;
     };
+type Normalization =
+  | boolean
+  | {
+      nested?:
+        | boolean
+        | {
+            /** By default true here, and with the preset `hierarchical` */
+            enabled?: boolean | null | undefined;
+            /** What objects become; by default tables */
+            objects?: ("tables" | "columns") | null | undefined;
+            /** Values more levels down than this stay JSON */
+            max_depth?: number | null | undefined;
+          }
+        | null
+        | undefined;
+    };
 type PartialSource =
   | {
       type?: "postgres" | null | undefined;
@@ -256,6 +272,12 @@ interface PostgresSourceOptions {
   filter?: string | null | undefined;
   /** How many chunks and tables to read at once */
   max_threads?: number | null | undefined;
+  /** The most columns in a table; by default 1600 */
+  max_columns?: number | null | undefined;
+  /** The most child tables; by default 200 */
+  max_child_tables?: number | null | undefined;
+  /** The most levels of objects and lists in a record; by default 100 */
+  max_nesting_depth?: number | null | undefined;
 }
 interface FileSourceOptions {
   /** Default: from each file's extension */
@@ -286,6 +308,12 @@ interface FileSourceOptions {
   filter?: string | null | undefined;
   /** How many chunks and tables to read at once */
   max_threads?: number | null | undefined;
+  /** The most columns in a table; by default 1600 */
+  max_columns?: number | null | undefined;
+  /** The most child tables; by default 200 */
+  max_child_tables?: number | null | undefined;
+  /** The most levels of objects and lists in a record; by default 100 */
+  max_nesting_depth?: number | null | undefined;
 }
 interface RecordsSourceOptions {
   /** The cursor: a column that grows with each change */
@@ -302,6 +330,12 @@ interface RecordsSourceOptions {
   filter?: string | null | undefined;
   /** How many chunks and tables to read at once */
   max_threads?: number | null | undefined;
+  /** The most columns in a table; by default 1600 */
+  max_columns?: number | null | undefined;
+  /** The most child tables; by default 200 */
+  max_child_tables?: number | null | undefined;
+  /** The most levels of objects and lists in a record; by default 100 */
+  max_nesting_depth?: number | null | undefined;
 }
 interface Strategy {
   /** By default full_refresh */
@@ -318,6 +352,20 @@ interface DuckdbSinkOptions {
   naming?: ("snake_case" | "preserve") | null | undefined;
   /** Allow removing rows that rowprint did not load */
   adopt?: boolean | null | undefined;
+  /** Child tables; with false, the key and one JSON column */
+  normalization?: Normalization | null | undefined;
+  schema_evolution?: SchemaEvolution | null | undefined;
+  contract?: Contract | null | undefined;
+}
+interface SchemaEvolution {
+  /** By default widening */
+  mode?: ("strict" | "additive" | "widening") | null | undefined;
+}
+interface Contract {
+  /** What a bad value does; by default quarantine */
+  enforcement?: ("quarantine" | "strict" | "coerce" | "warn") | null | undefined;
+  /** More rejected rows fail the load: a count, or a share such as `5%` */
+  max_rejected?: string | number | null | undefined;
 }
 interface ParquetSinkOptions {
   /** Which technical columns rows get; by default `standard` */
@@ -328,11 +376,15 @@ interface ParquetSinkOptions {
   naming?: ("snake_case" | "preserve") | null | undefined;
   /** Allow removing rows that rowprint did not load */
   adopt?: boolean | null | undefined;
+  /** Child tables; with false, the key and one JSON column */
+  normalization?: Normalization | null | undefined;
+  schema_evolution?: SchemaEvolution | null | undefined;
+  contract?: Contract | null | undefined;
 }
 interface Column {
   /** As in SQL: bigint, text, decimal(10,2) */
   type?: string | null | undefined;
-  /** With false, a NULL fails the load */
+  /** With false, a NULL breaks the contract */
   nullable?: boolean | null | undefined;
   description?: string | null | undefined;
 }
@@ -345,7 +397,7 @@ interface Table {
   owner?: string | null | undefined;
   /** Such as raw, staging or mart */
   layer?: string | null | undefined;
-  /** By source or target name */
+  /** By source or target name, or by path */
   columns?:
     | {
         [k: string]: Column;

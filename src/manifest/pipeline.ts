@@ -57,10 +57,11 @@ export interface TableSpec {
 }
 
 export interface ColumnSpec {
-  /** The source's name for the column, or the target's. */
+  /** The source's name for the column, or the target's, or a path such as `items.sku`. */
   name: string;
   type?: ColumnType;
   nullable?: boolean;
+  mask?: "hash" | "redact";
   description?: string;
 }
 
@@ -91,6 +92,33 @@ export interface SourceSpec extends ConnectorSpec {
   exclude: string[];
   filter?: string;
   maxThreads?: number;
+  limits: Limits;
+}
+
+/** From the options `max_columns`, `max_child_tables` and `max_nesting_depth`. */
+export interface Limits {
+  /** Of each table. */
+  columns: number;
+  childTables: number;
+  /** Objects and lists within each other, the record itself included. */
+  depth: number;
+}
+
+export type Normalization =
+  /** Top-level fields are columns, and deeper values are JSON. */
+  | { kind: "flat" }
+  /** The key, and the whole record in one JSON column. */
+  | { kind: "document" }
+  /** Values more than `maxDepth` levels below the record stay JSON. */
+  | { kind: "nested"; objects: "tables" | "columns"; maxDepth?: number };
+
+export const ENFORCEMENTS = ["quarantine", "strict", "coerce", "warn"] as const;
+export const EVOLUTION_MODES = ["strict", "additive", "widening"] as const;
+
+export interface Contract {
+  enforcement: (typeof ENFORCEMENTS)[number];
+  /** A share is from 0 to 1. */
+  maxRejected?: { rows: number } | { share: number };
 }
 
 export const MODES = ["full_refresh", "incremental_append", "incremental_merge"] as const;
@@ -106,4 +134,7 @@ export interface SinkSpec extends ConnectorSpec {
   technicalNaming: TechnicalNaming;
   naming: "snake_case" | "preserve";
   adopt: boolean;
+  normalization: Normalization;
+  evolution: (typeof EVOLUTION_MODES)[number];
+  contract: Contract;
 }

@@ -41,6 +41,18 @@ export function checkSink({ entry }: Endpoint, problems: Problems): void {
   if (table && (schema.includes("*") || (name !== "*" && name.includes("*")))) {
     problems.add(table.place, "can have * only as the whole name, as in raw.*.");
   }
+  const enforcement = find(entry, "options", "contract", "enforcement");
+  const quarantine = find(entry, "options", "lineage", "features", "quarantine");
+  if (
+    enforcement &&
+    textOf(enforcement) !== "strict" &&
+    /^false$/i.test(textOf(quarantine) ?? "")
+  ) {
+    problems.add(
+      enforcement.place,
+      "must be strict while the feature quarantine is off. Remove one of the two.",
+    );
+  }
 }
 
 export function checkPair(source: Endpoint, sink: Endpoint, problems: Problems): void {

@@ -11,6 +11,7 @@ import { validate } from "./validate.ts";
 
 type CommonSource = z.output<typeof commonSource>;
 type CommonSink = z.output<typeof commonSink>;
+type SinkOptions = NonNullable<CommonSink["options"]>;
 
 export function sourceSpec({ spec, common }: Endpoint<CommonSource>): SourceSpec | undefined {
   if (!spec || !common) return undefined;
@@ -27,28 +28,58 @@ export function sourceSpec({ spec, common }: Endpoint<CommonSource>): SourceSpec
     exclude: options.exclude ?? [],
     filter: options.filter,
     maxThreads: options.max_threads,
+    limits: {
+      columns: options.max_columns ?? 1600,
+      childTables: options.max_child_tables ?? 200,
+      depth: options.max_nesting_depth ?? 100,
+    },
   };
 }
 
-function featuresOf(lineage: NonNullable<CommonSink["options"]>["lineage"] = true): Feature[] {
-  const settings = typeof lineage === "boolean" ? { enabled: lineage } : lineage;
-  const { enabled = true, preset = "standard", features = {} } = settings;
-  const inPreset: readonly Feature[] = PRESETS[enabled ? preset : "off"];
-  return FEATURES.filter((feature) => features[feature] ?? inPreset.includes(feature));
+/** Nesting and the preset `hierarchical` each turn the other on, unless the manifest says otherwise. */
+function structureOf({
+  lineage = true,
+  normalization = true,
+}: SinkOptions): Pick<SinkSpec, "features" | "normalization"> {
+  const {
+    enabled = true,
+    preset,
+    features = {},
+  } = typeof lineage === "boolean" ? { enabled: lineage } : lineage;
+  const written = typeof normalization === "boolean" ? undefined : normalization.nested;
+  const nested = typeof written === "boolean" ? { enabled: written } : written;
+  const isNested = nested
+    ? (nested.enabled ?? true)
+    : normalization && enabled && preset === "hierarchical";
+  const inPreset: readonly Feature[] =
+    PRESETS[enabled ? (preset ?? (isNested ? "hierarchical" : "standard")) : "off"];
+  return {
+    features: FEATURES.filter((feature) => features[feature] ?? inPreset.includes(feature)),
+    normalization: isNested
+      ? { kind: "nested", objects: nested?.objects ?? "tables", maxDepth: nested?.max_depth }
+      : { kind: normalization ? "flat" : "document" },
+  };
 }
 
 function sinkSpec({ spec, common }: Endpoint<CommonSink>): SinkSpec | undefined {
   if (!spec || !common) return undefined;
   const { strategy = {}, options = {} } = common;
+  const structure = structureOf(options);
+  const usualEnforcement = structure.features.includes("quarantine") ? "quarantine" : "strict";
   return {
     ...spec,
+    ...structure,
     table: common.table ?? { schema: "", name: "*" },
     mode: strategy.mode ?? "full_refresh",
     uniqueKey: strategy.unique_key,
-    features: featuresOf(options.lineage),
     technicalNaming: options.technical_columns_naming ?? "canonical",
     naming: options.naming ?? "snake_case",
     adopt: options.adopt ?? false,
+    evolution: options.schema_evolution?.mode ?? "widening",
+    contract: {
+      enforcement: options.contract?.enforcement ?? usualEnforcement,
+      maxRejected: options.contract?.max_rejected,
+    },
   };
 }
 

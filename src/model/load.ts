@@ -3,6 +3,19 @@ import type { Timestamp } from "./time.ts";
 export const LOAD_STATUSES = ["started", "staged", "committed", "failed", "cancelled"] as const;
 export type LoadStatus = (typeof LOAD_STATUSES)[number];
 
+export const REPLAY = "replay";
+
+export interface SchemaChange {
+  /** The load's table or one of its child tables, without the schema. */
+  table: string;
+  /** Null where the whole table was added. */
+  column: string | null;
+  /** `dropped`: the source no longer has it. Only a refresh may have `changed` or `removed` one. */
+  change: "added" | "widened" | "changed" | "dropped" | "removed";
+  from: string | null;
+  to: string | null;
+}
+
 /** One row of the ledger: one atomic commit to a table, or an attempt at it. */
 export interface Load {
   run_id: string;
@@ -15,7 +28,7 @@ export interface Load {
   source_table: string;
   target_schema: string;
   target_table: string;
-  /** The strategy's mode, or `clear`. */
+  /** The strategy's mode, `clear` or `replay`. */
   strategy: string;
   started_at: Timestamp;
   staged_at: Timestamp | null;
@@ -28,6 +41,10 @@ export interface Load {
   updated_rows: number;
   deleted_rows: number;
   quarantined_rows: number;
+  /** Loaded rows in which the contract changed a value to fit, or made it NULL. */
+  coerced_rows: number;
+  nulled_rows: number;
+  schema_changes: SchemaChange[];
   error_message: string | null;
   /** The cursor's value before and after the load, or a short account of the source's position. */
   checkpoint_from: string | null;
@@ -61,6 +78,9 @@ export const LOAD_FIELDS = {
   updated_rows: "bigint",
   deleted_rows: "bigint",
   quarantined_rows: "bigint",
+  coerced_rows: "bigint",
+  nulled_rows: "bigint",
+  schema_changes: "json",
   error_message: "text",
   checkpoint_from: "text",
   checkpoint_to: "text",

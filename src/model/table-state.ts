@@ -27,6 +27,8 @@ const Settings = z.object({
   /** Hashes, since a variable may have put a secret in the text. */
   filter: z.string().nullable(),
   query: z.string().nullable(),
+  /** Such as `flat` or `nested tables`. */
+  normalization: z.string(),
 });
 export type CheckpointSettings = z.infer<typeof Settings>;
 
@@ -46,7 +48,24 @@ const Checkpoint = z.object({
 });
 export type Checkpoint = z.infer<typeof Checkpoint>;
 
-export const TableState = z.object({
+const ColumnState = z.object({
+  /** Source name and target name. It only grows. */
+  names: z.array(z.tuple([z.string(), z.string()])),
+  /** Columns that have held only NULL so far, so that their type is still open. */
+  untyped: z.array(z.string()),
+  /** Columns that the source had, and no longer has. */
+  dropped: z.array(z.string()),
+  /** A column, and how its source spells dates or numbers. */
+  spellings: z.array(z.tuple([z.string(), z.string()])),
+});
+export type ColumnState = z.infer<typeof ColumnState>;
+
+export const NO_COLUMNS: ColumnState = { names: [], untyped: [], dropped: [], spellings: [] };
+
+/** `route` is the source's fields that lead from the record to this table's rows. */
+const ChildState = ColumnState.extend({ route: z.array(z.string()), name: z.string() });
+
+export const TableState = ColumnState.extend({
   format: z.literal(FORMAT),
   /** Grows by one with each commit. */
   version: z.int(),
@@ -54,22 +73,19 @@ export const TableState = z.object({
   owned: z.boolean(),
   /** The source after which the table was named, if the manifest gave no name. */
   named_for: SourceIdentity.optional(),
-  /** Source name and target name. It only grows. */
-  names: z.array(z.tuple([z.string(), z.string()])),
-  /** Columns that have held only NULL so far, so that their type is still open. */
-  untyped: z.array(z.string()),
+  children: z.array(ChildState),
   checkpoints: z.array(Checkpoint),
 });
 
-/** All that rowprint knows of a target table. The sink commits it together with the rows. */
+/** All that rowprint knows of a table and its children. The sink commits it together with the rows. */
 export type TableState = z.infer<typeof TableState>;
 
 export const NO_STATE: TableState = {
   format: FORMAT,
   version: 0,
   owned: false,
-  names: [],
-  untyped: [],
+  ...NO_COLUMNS,
+  children: [],
   checkpoints: [],
 };
 

@@ -10,12 +10,22 @@ export interface TargetColumn {
 }
 
 /** A sink's table at one moment. */
-export interface Target {
+export interface StoredTable {
   table: TableName;
   /** Empty if the table does not exist. */
   columns: TargetColumn[];
   hasRows: boolean;
+}
+
+/** A table and its child tables, which commit together. */
+export interface Target extends StoredTable {
   state: TableState;
+  /** One for each of `state.children`. */
+  children: StoredTable[];
+}
+
+export function noTable(table: TableName): StoredTable {
+  return { table, columns: [], hasRows: false };
 }
 
 /** Sinks differ on case, so rowprint never lets two columns differ by case alone. */

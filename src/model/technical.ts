@@ -96,14 +96,16 @@ export function technicalPrefix(naming: TechnicalNaming): string {
 /** The technical columns that a load fills, given the names of the columns the target has. */
 export function technicalColumns(
   features: readonly Feature[],
+  needed: readonly Role[],
   naming: TechnicalNaming,
   targetColumns: readonly string[],
 ): TechnicalColumn[] {
   const { prefix, aliases } = NAMINGS[naming];
   const present = new Set(targetColumns.map((name) => name.toLowerCase()));
   const used = aliases.filter(({ name, when }) => when === "always" || present.has(name));
-  const prefixed = FEATURES.filter((feature) => features.includes(feature))
-    .flatMap((feature) => FEATURE_ROLES[feature])
+  const prefixed = FEATURES.flatMap((feature) =>
+    FEATURE_ROLES[feature].filter((role) => features.includes(feature) || needed.includes(role)),
+  )
     .filter((role) => !used.some(({ replaces }) => replaces === role))
     .map((role) => ({ role, name: prefix + role }));
   return [...prefixed, ...used].map(({ role, name }) => ({ role, name, type: ROLE_TYPES[role] }));

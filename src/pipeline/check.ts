@@ -15,7 +15,7 @@ export interface TableCheck {
 /** Goes as far as a run does before it reads a row. */
 async function tryPlanning(workspace: Workspace, task: Task | FailedTask): Promise<void> {
   if (!isRunnable(task)) throw task.error;
-  const request = await planRead(workspace, await planLoad(workspace, task, false));
+  const request = await planRead(workspace, await planLoad(workspace, task, "load"));
   await using _read = await task.source.plan(task.stream, request);
 }
 

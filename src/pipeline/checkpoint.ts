@@ -1,3 +1,4 @@
+import type { SinkSpec } from "../manifest/pipeline.ts";
 import { formatTable } from "../model/dataset.ts";
 import { RowprintError } from "../model/errors.ts";
 import { sha256 } from "../model/ids.ts";
@@ -9,10 +10,18 @@ import {
   type TableState,
 } from "../model/table-state.ts";
 import type { Target } from "../model/target.ts";
+import { technicalPrefix } from "../model/technical.ts";
 import type { Layout } from "../shape/layout.ts";
 import { snakeCase } from "../shape/names.ts";
 import { connectorOf, connectors } from "./connectors.ts";
 import { NAMED_AFTER_SOURCE, type Task } from "./task.ts";
+
+/** Child rows are found by technical columns, so their prefix counts too. */
+function describeNormalization({ normalization, technicalNaming }: SinkSpec): string {
+  if (normalization.kind !== "nested") return normalization.kind;
+  const depth = normalization.maxDepth === undefined ? "" : ` to depth ${normalization.maxDepth}`;
+  return `nested ${normalization.objects}${depth}, with ${technicalPrefix(technicalNaming)} ids`;
+}
 
 export function settingsOf(
   { spec: { source, sink }, stream }: Task,
@@ -32,6 +41,7 @@ export function settingsOf(
     cursor_column: source.cursor ? plain(source.cursor.column) : null,
     filter: hash(source.filter),
     query: hash(source.query),
+    normalization: describeNormalization(sink),
   };
 }
 
@@ -51,6 +61,8 @@ function changedSetting(
   ) {
     return `The cursor column changed from ${shown([before.cursor_column])} to ${shown([after.cursor_column])}`;
   }
+  if (before.normalization !== after.normalization)
+    return `The normalization changed from ${before.normalization} to ${after.normalization}`;
   if (before.filter !== after.filter) return "The filter changed";
   return before.query === after.query ? undefined : "The query changed";
 }
@@ -97,12 +109,20 @@ interface Advance {
   task: Task;
   target: Target;
   layout: Layout;
+  children: TableState["children"];
   checkpoint: Checkpoint;
   replaces: boolean;
 }
 
 /** The table's state once the load has committed. */
-export function nextState({ task, target, layout, checkpoint, replaces }: Advance): TableState {
+export function nextState({
+  task,
+  target,
+  layout,
+  children,
+  checkpoint,
+  replaces,
+}: Advance): TableState {
   const { state } = target;
   const isNew = target.columns.length === 0;
   // Rows of other sources are gone after a refresh, so their checkpoints must go too.
@@ -110,17 +130,13 @@ export function nextState({ task, target, layout, checkpoint, replaces }: Advanc
     replaces || isNew
       ? []
       : state.checkpoints.filter(({ source }) => !isSameSource(source, task.identity));
-  const loaded = new Set(layout.columns.map(({ name }) => name));
   return {
     format: state.format,
     version: state.version + 1,
-    owned: state.owned || task.spec.sink.adopt || (isNew && layout.columns.length > 0),
+    owned: state.owned || task.spec.sink.adopt || (isNew && layout.staged.length > 0),
     named_for: task.spec.sink.table.name === NAMED_AFTER_SOURCE ? task.identity : state.named_for,
-    names: layout.names,
-    untyped: [
-      ...state.untyped.filter((name) => !loaded.has(name)),
-      ...layout.columns.filter(({ isUntyped }) => isUntyped).map(({ name }) => name),
-    ],
+    ...layout.saved,
+    children,
     checkpoints: [...others, checkpoint],
   };
 }

@@ -1,4 +1,5 @@
 import { noRows } from "../engine/rows.ts";
+import type { LoadLineage, TableLineage } from "../lineage/events.ts";
 import { formatTable } from "../model/dataset.ts";
 import type { Load, RunResult } from "../model/load.ts";
 import type { Target } from "../model/target.ts";
@@ -12,7 +13,7 @@ import type { OpenLoad } from "./open-load.ts";
 import { resolveDestinations } from "./resolve-tasks.ts";
 import { inRun, recordLoad, type Run } from "./run-scope.ts";
 import { StagingArea } from "./staging-area.ts";
-import { type Destination, type FailedTask, lockNameOf } from "./task.ts";
+import { type Destination, type FailedTask, lockNameOf, targetKey } from "./task.ts";
 import { type Job, type Options, withWorkspace } from "./workspace.ts";
 
 /** The name map stays, so that columns keep their names when the table is loaded again. */
@@ -20,16 +21,27 @@ async function emptying(
   open: OpenSink,
   destination: Destination,
   load: Load,
-): Promise<{ commit: Commit }> {
+): Promise<{ commit: Commit; lineage: LoadLineage }> {
   const target = await open.describe(destination.table);
   requireOwnership(destination, target);
   const { state } = target;
   const { adopt } = destination.spec.sink;
+  const changes = { ...insertOnly(noRows([])).changes, replace: true };
+  const emptied: TableLineage = { outputColumns: [], mappings: [], change: "TRUNCATE" };
+  const children = target.children.map(({ table }) => ({
+    ...emptied,
+    dataset: destination.sink.dataset(table),
+    rowCount: 0,
+  }));
   return {
+    lineage: { ...emptied, inputColumns: [], filterColumns: [], children },
     commit: {
       target,
-      evolution: NO_EVOLUTION,
-      changes: { ...insertOnly(noRows([])).changes, replace: true },
+      tables: [target, ...target.children].map((each) => ({
+        target: each,
+        evolution: NO_EVOLUTION,
+        changes,
+      })),
       state: { ...state, version: state.version + 1, owned: state.owned || adopt, checkpoints: [] },
       load: {
         ...load,
@@ -62,10 +74,8 @@ async function clearTable(
   load: OpenLoad,
 ): Promise<Load> {
   if ("error" in destination) throw destination.error;
-  await load.stage(
-    { staged_at: now() },
-    { inputColumns: [], outputColumns: [], mappings: [], filterColumns: [], change: "TRUNCATE" },
-  );
+  await load.stage({ staged_at: now() });
+  await run.store.quarantine.closeTable(targetKey(destination), load.record.load_id);
   const { commit } = await load.commit((open) => emptying(open, destination, load.record));
   await dropStagedChunks(run, destination, commit.target);
   return commit.load;

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import type { Session } from "../engine/session.ts";
 import { formatTable } from "../model/dataset.ts";
 import { RowprintError } from "../model/errors.ts";
 import type { Json } from "../model/json.ts";
@@ -6,27 +7,36 @@ import type { Load } from "../model/load.ts";
 import { type Checkpoint, checkpointOf } from "../model/table-state.ts";
 import { findColumn, type Target } from "../model/target.ts";
 import { now } from "../model/time.ts";
-import { highestCursor } from "../shape/cursor.ts";
-import { asColumns, planEvolution } from "../shape/evolution.ts";
+import { highestCursor, lowestCursor } from "../shape/cursor.ts";
+import { asColumns } from "../shape/evolution.ts";
 import type { Layout } from "../shape/layout.ts";
+import { mergesShard } from "../shape/selection.ts";
 import { type Commit, type OpenSink, targetChanged } from "../sinks/sink.ts";
+import type { Quarantine } from "../store/quarantine.ts";
 import type { Outcome, StrategyInput } from "../strategies/strategy.ts";
 import { describeCheckpoint, nextState, settingsOf } from "./checkpoint.ts";
+import { childTablesOf } from "./child-tables.ts";
+import { refuseTooManyRejected } from "./contract.ts";
 import { ledgerTableOf } from "./ledger.ts";
 import { layOut, type LoadPlan, requireOwnership } from "./load-plan.ts";
-import type { Staged } from "./staging.ts";
+import { listSetAside } from "./rejected.ts";
+import { type ChangedTable, schemaChangesOf } from "./schema-changes.ts";
+import type { Staged } from "./staging-job.ts";
+import { changeTables } from "./table-changes.ts";
 
 export interface CommitJob {
   plan: LoadPlan;
   staged: Staged;
   position: Json;
   load: Load;
+  quarantine: Quarantine;
   newPath: () => string;
 }
 
 export interface PreparedCommit {
   commit: Commit;
   layout: Layout;
+  tables: [root: ChangedTable, ...children: ChangedTable[]];
   outcome: Outcome;
 }
 
@@ -50,17 +60,30 @@ async function layoutAgainst(
       },
     );
   }
-  const layout = await layOut({ ...plan, target }, staged.surveys, open);
-  const columnsOf = ({ columns, technical }: Layout) =>
-    [...columns, ...technical].map(({ name, type }) => [name, type]);
+  const layout = await layOut({ ...plan, target }, staged.survey, open);
+  const columnsOf = (each: Layout) =>
+    [each, ...each.children].map(({ columns, technical }) =>
+      [...columns, ...technical].map(({ name, type }) => [name, type]),
+    );
   if (!isDeepStrictEqual(columnsOf(layout), columnsOf(staged.layout))) throw targetChanged(table);
   return layout;
 }
 
-function overlapOf({ plan, staged }: CommitJob, target: Target): StrategyInput["overlap"] {
+async function overlapOf(
+  db: Session,
+  { plan, staged }: CommitJob,
+  target: Target,
+): Promise<StrategyInput["overlap"]> {
   const { checkpoint, strategy } = plan;
-  const { layout, cursor, from } = staged;
+  const { layout, cursor, rows } = staged;
   if (!checkpoint || !cursor) return undefined;
+  const from = staged.from ?? (await lowestCursor(db, cursor, rows)) ?? undefined;
+  if (plan.replays) {
+    // A run may have read the row again since, and loaded it.
+    return strategy.needsKey
+      ? undefined
+      : { from, identity: layout.columns.map(({ name }) => name) };
+  }
   const known =
     layout.key.length > 0
       ? layout.key
@@ -85,10 +108,11 @@ function overlapOf({ plan, staged }: CommitJob, target: Target): StrategyInput["
 
 async function nextCheckpoint(open: OpenSink, job: CommitJob, target: Target): Promise<Checkpoint> {
   const {
-    plan: { task, checkpoint },
+    plan: { task, checkpoint, replays },
     staged: { layout, cursor, rows },
     load,
   } = job;
+  if (replays && checkpoint) return checkpoint;
   const saved = checkpoint?.cursor ?? null;
   return {
     source: task.identity,
@@ -105,54 +129,84 @@ async function nextCheckpoint(open: OpenSink, job: CommitJob, target: Target): P
   };
 }
 
-/** Works out the whole commit against the target as it is now. Changes nothing. */
-export async function prepareCommit(open: OpenSink, job: CommitJob): Promise<PreparedCommit> {
+async function strategyInput(
+  open: OpenSink,
+  job: CommitJob,
+  target: Target,
+  layout: Layout,
+): Promise<StrategyInput> {
   const { plan, staged, newPath } = job;
-  const { task, strategy, replaces } = plan;
-  const { db } = open;
-  const target = await open.describe(task.table);
-  const layout = await layoutAgainst(open, target, job);
-
-  const meetsRows = target.hasRows && !replaces && staged.rows.count > 0;
-  const input: StrategyInput = {
-    db,
+  // Shards may each have a row with the same key, and only the row id says which shard it is from.
+  const shardColumn = mergesShard(plan.task.spec)
+    ? layout.technical.filter(({ role }) => role === "row_id")
+    : [];
+  const meetsRows = target.hasRows && !plan.replaces && staged.rows.count > 0;
+  return {
+    db: open.db,
     staged: staged.rows,
     stored: meetsRows
       ? asColumns(await open.rows(target), target.columns, staged.rows.columns)
       : undefined,
-    key: layout.key.map(({ name }) => name),
+    key: [...layout.key, ...shardColumn].map(({ name }) => name),
     cursor: staged.cursor,
     technical: layout.technical,
-    overlap: overlapOf(job, target),
-    showsPresentState: task.stream.kind === "table",
+    overlap: await overlapOf(open.db, job, target),
+    showsPresentState: plan.task.stream.kind === "table" || plan.replays,
     newPath,
   };
+}
+
+/** Works out the whole commit against the target as it is now. Changes nothing. */
+export async function prepareCommit(open: OpenSink, job: CommitJob): Promise<PreparedCommit> {
+  const { plan, staged } = job;
+  const { task, replaces, replays } = plan;
+  const target = await open.describe(task.table);
+  const layout = await layoutAgainst(open, target, job);
+  const children = await childTablesOf(open, task, target, layout);
+  const input = await strategyInput(open, job, target, layout);
   refuseNewKey(input, target);
-  const outcome = await strategy.apply(input);
+  const { outcome, tables } = await changeTables(open, job, { input, target, layout, children });
   if (replaces || outcome.deleted > 0) requireOwnership(task, target);
 
+  const counts = await listSetAside(open.db, job, outcome.changes);
+  const read = staged.rows.count - outcome.readAgain + counts.quarantined_rows;
+  if (!replays) {
+    const tally = { rejections: "set_aside", rejected: counts.quarantined_rows, read, replaces };
+    await refuseTooManyRejected(open.db, task.spec.sink.contract, tally);
+  }
   const checkpoint = await nextCheckpoint(open, job, target);
+  const statesColumns =
+    !staged.survey[0].fields.some(({ isOptional }) => isOptional) ||
+    task.stream.columns !== undefined;
   const load: Load = {
     ...job.load,
+    ...counts,
     status: "committed",
-    extracted_rows: staged.rows.count - outcome.readAgain,
+    extracted_rows: read,
     loaded_rows: outcome.inserted + outcome.updated,
     inserted_rows: outcome.inserted,
     updated_rows: outcome.updated,
     deleted_rows: replaces ? await open.countRows(target) : outcome.deleted,
+    schema_changes: schemaChangesOf(plan, tables, statesColumns),
     checkpoint_to: describeCheckpoint(checkpoint),
     committed_at: now(),
   };
   const commit: Commit = {
     target,
-    evolution: planEvolution(target, layout.staged, plan.rebuilds),
-    changes: { ...outcome.changes, replace: replaces },
-    state: nextState({ task, target, layout, checkpoint, replaces }),
+    tables,
+    state: nextState({
+      task,
+      target,
+      layout,
+      children: children.map(({ state }) => state),
+      checkpoint,
+      replaces,
+    }),
     load,
     adopt: task.spec.sink.adopt,
     ledgerTable: ledgerTableOf(task.spec.sink),
   };
-  return { commit, layout, outcome };
+  return { commit, layout, tables, outcome };
 }
 
 /** No stored row could match, so every row would be loaded a second time. */

@@ -39,7 +39,7 @@ export interface RunJournal {
 
 export interface LoadJournal {
   /** Durable, so that recovery can send the full COMPLETE. A later call replaces an earlier one. */
-  staged(load: Load, lineage: LoadLineage): Promise<void>;
+  staged(load: Load, lineage?: LoadLineage): Promise<void>;
   /** Ends the load by its status. One that is still `staged` is left for recovery to settle. */
   finish(load: Load): Promise<void>;
 }

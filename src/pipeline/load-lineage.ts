@@ -1,21 +1,40 @@
-import type { LoadLineage } from "../lineage/events.ts";
+import type { LoadLineage, TableLineage } from "../lineage/events.ts";
 import { findColumn } from "../model/target.ts";
-import { changesColumns, evolvedColumns, planEvolution } from "../shape/evolution.ts";
-import type { Layout, LayoutColumn } from "../shape/layout.ts";
-import { naturalType } from "../shape/survey.ts";
+import { changesColumns, evolvedColumns } from "../shape/evolution.ts";
+import { DOCUMENT, type Layout } from "../shape/layout.ts";
+import { keysOf } from "../shape/names.ts";
+import { naturalType, type Survey } from "../shape/survey.ts";
+import type { LayoutColumn } from "../shape/table-layout.ts";
+import type { PreparedCommit } from "./commit.ts";
 import type { LoadPlan, Shape } from "./load-plan.ts";
+import type { ChangedTable } from "./schema-changes.ts";
 
-function mappingOf({
-  name,
-  source,
-  type,
-  typed,
-  declared,
-}: LayoutColumn): LoadLineage["mappings"][number] {
+type Mapping = TableLineage["mappings"][number];
+
+function mappingOf({ name, path, type, typed, declared }: LayoutColumn, jsonPath: string): Mapping {
   const isCast = typed ? typed.type !== type : declared;
-  return isCast
-    ? { to: name, from: [source], kind: "transformation", description: `cast to ${type}` }
-    : { to: name, from: [source], kind: "identity" };
+  const steps = [path.length > 1 && jsonPath, isCast && `cast to ${type}`].filter(Boolean);
+  const from = path.slice(0, 1);
+  return steps.length > 0
+    ? { to: name, from, kind: "transformation", description: steps.join(", ") }
+    : { to: name, from, kind: "identity" };
+}
+
+/** Such as `$.items[*].sku`. */
+function jsonPathOf(survey: Survey, route: string[], field: string): string {
+  const step = (key: string) =>
+    /^[\p{L}_][\p{L}\p{N}_]*$/u.test(key) ? `.${key}` : `[${JSON.stringify(key)}]`;
+  const tableAt = (depth: number) =>
+    survey.find(
+      (table) =>
+        table.route.length === depth && table.route.every((name, index) => name === route[index]),
+    );
+  const steps = [...route, field].map((name, depth) => {
+    const isElement = name === "value" && tableAt(depth)?.hasBareElements;
+    const isList = depth < route.length && tableAt(depth + 1)?.isList;
+    return `${isElement ? "" : keysOf(name).map(step).join("")}${isList ? "[*]" : ""}`;
+  });
+  return `$${steps.join("")}`;
 }
 
 /** The source's columns that a filter mentions, outside its string literals. */
@@ -30,29 +49,61 @@ function mentionedIn(filter: string, { columns, unloaded }: Layout): string[] {
   );
   return [...columns, ...unloaded]
     .filter(({ source, name }) => words.has(source.toLowerCase()) || words.has(name.toLowerCase()))
-    .map(({ source }) => source);
+    .flatMap(({ path }) => path.slice(0, 1));
 }
 
-export function lineageOf(
-  { task, target, replaces, rebuilds }: LoadPlan,
-  { surveys, layout }: Shape,
-): LoadLineage {
-  const evolution = planEvolution(target, layout.staged, rebuilds);
-  const { filter } = task.spec.source;
-  const cursor = layout.cursor ? [layout.cursor.source] : [];
-  const change = (replaces && "OVERWRITE") || (changesColumns(evolution) ? "ALTER" : undefined);
+function tableLineage(
+  { target, evolution, changes, layout, route }: ChangedTable,
+  survey: Survey,
+): TableLineage {
+  const change =
+    (changes.replace && "OVERWRITE") || (changesColumns(evolution) ? "ALTER" : undefined);
+  const columns = layout?.columns ?? [];
   return {
-    inputColumns: surveys.map((survey) => ({
-      name: survey.name,
-      type: survey.typed?.nativeType ?? naturalType(survey) ?? "text",
-    })),
     outputColumns: evolvedColumns(target.columns, evolution).map(({ name, type, nativeType }) => ({
       name,
       type: type ?? nativeType,
-      description: findColumn(layout.columns, name)?.description,
+      description: findColumn(columns, name)?.description,
     })),
-    mappings: layout.columns.map(mappingOf),
-    filterColumns: [...new Set([...cursor, ...(filter ? mentionedIn(filter, layout) : [])])],
+    mappings: columns.map((column) => mappingOf(column, jsonPathOf(survey, route, column.source))),
     change: target.columns.length === 0 && evolution.add.length > 0 ? "CREATE" : change,
+  };
+}
+
+export function lineageOf(
+  { task }: LoadPlan,
+  { survey }: Shape,
+  { layout, tables }: PreparedCommit,
+): LoadLineage {
+  const { source, sink } = task.spec;
+  const [root, ...children] = tables;
+  const cursor = layout.cursor?.path.slice(0, 1) ?? [];
+  const own = tableLineage(root, survey);
+  const asDocument = (mapping: Mapping): Mapping =>
+    sink.normalization.kind === "document" && mapping.to === DOCUMENT
+      ? {
+          to: DOCUMENT,
+          from: layout.fields,
+          kind: "transformation",
+          description: "the record as JSON",
+        }
+      : mapping;
+  return {
+    ...own,
+    mappings: own.mappings.map(asDocument),
+    inputColumns: survey[0].fields
+      .filter(({ name }) => keysOf(name).length === 1)
+      .map((field) => ({
+        name: field.name,
+        type: field.typed?.nativeType ?? (field.isNested ? "json" : (naturalType(field) ?? "text")),
+      })),
+    filterColumns: [
+      ...new Set([...cursor, ...(source.filter ? mentionedIn(source.filter, layout) : [])]),
+    ],
+    children: children.map((child) => ({
+      ...tableLineage(child, survey),
+      dataset: task.sink.dataset(child.target.table),
+      rowCount: child.changes.insert.count,
+    })),
   };
 }

@@ -1,19 +1,23 @@
 import { formatTable } from "../model/dataset.ts";
 import { RowprintError } from "../model/errors.ts";
 import type { Checkpoint } from "../model/table-state.ts";
-import { findColumn, type Target } from "../model/target.ts";
+import { findColumn, isForeign, type Target } from "../model/target.ts";
 import type { ColumnType } from "../model/types.ts";
 import { type Cursor, cursorOf, lowerBound } from "../shape/cursor.ts";
-import { type Layout, mayAlter, planLayout } from "../shape/layout.ts";
-import { type FieldSurvey, profileStored, surveyColumns } from "../shape/survey.ts";
+import { type Layout, planLayout } from "../shape/layout.ts";
+import { profileStored } from "../shape/profile.ts";
+import { type Survey, surveyColumns } from "../shape/survey.ts";
 import type { OpenSink } from "../sinks/sink.ts";
 import type { ReadRequest } from "../sources/source.ts";
 import { strategies } from "../strategies/registry.ts";
 import type { Strategy } from "../strategies/strategy.ts";
 import { checkpointToResume } from "./checkpoint.ts";
+import { refuseChildTable } from "./child-tables.ts";
 import { namingRules } from "./table-names.ts";
 import type { Destination, Task } from "./task.ts";
 import type { Workspace } from "./workspace.ts";
+
+export type Purpose = "load" | "rebuild" | "replay";
 
 /** Where a load starts from. Working it out writes nothing. */
 export interface LoadPlan {
@@ -24,12 +28,14 @@ export interface LoadPlan {
   replaces: boolean;
   /** `--full-refresh`: the target's columns and types bind nothing either. */
   rebuilds: boolean;
+  /** Its rows come from the quarantine, so the checkpoint stays where it is. */
+  replays: boolean;
   checkpoint: Checkpoint | undefined;
 }
 
 /** What is settled once the source's fields are known. */
 export interface Shape {
-  surveys: FieldSurvey[];
+  survey: Survey;
   layout: Layout;
   cursor: Cursor | undefined;
   /** The lowest cursor value that is read. */
@@ -37,7 +43,7 @@ export interface Shape {
 }
 
 export function requireOwnership({ spec, table }: Destination, target: Target): void {
-  if (!target.hasRows || mayAlter(target, spec.sink.adopt)) return;
+  if (!target.hasRows || !isForeign(target) || spec.sink.adopt) return;
   throw new RowprintError(
     "sink",
     `This would remove rows from ${formatTable(table)}, which rowprint did not create`,
@@ -50,17 +56,24 @@ export function requireOwnership({ spec, table }: Destination, target: Target): 
 export async function planLoad(
   workspace: Workspace,
   task: Task,
-  rebuilds: boolean,
+  purpose: Purpose,
 ): Promise<LoadPlan> {
   const { mode, uniqueKey } = task.spec.sink;
-  const strategy = strategies[mode];
+  const [rebuilds, replays] = [purpose === "rebuild", purpose === "replay"];
+  const strategy =
+    replays && !strategies[mode].needsKey ? strategies.incremental_append : strategies[mode];
   if (strategy.needsKey && !uniqueKey && task.stream.primaryKey.length === 0)
     throw keyRequired(task);
-  const target = await task.sink.use("read", (open) => open.describe(task.table), workspace.signal);
+  const describe = async (open: OpenSink) => {
+    const found = await open.describe(task.table);
+    if (!found.state.owned) await refuseChildTable(open, task.table);
+    return found;
+  };
+  const target = await task.sink.use("read", describe, workspace.signal);
   const replaces = strategy.replaces || rebuilds;
   if (replaces) requireOwnership(task, target);
   const checkpoint = replaces ? undefined : checkpointToResume(task, target, workspace.warn);
-  return { task, strategy, target, replaces, rebuilds, checkpoint };
+  return { task, strategy, target, replaces, rebuilds, replays, checkpoint };
 }
 
 function keyRequired({ spec, stream }: Task): RowprintError {
@@ -74,20 +87,22 @@ function keyRequired({ spec, stream }: Task): RowprintError {
 }
 
 /** `open` is the sink, if the caller already holds it. */
-export function layOut(plan: LoadPlan, surveys: FieldSurvey[], open?: OpenSink): Promise<Layout> {
-  const { task, target, replaces, rebuilds } = plan;
+export function layOut(plan: LoadPlan, survey: Survey, open?: OpenSink): Promise<Layout> {
+  const { task, target, replaces, rebuilds, replays } = plan;
   const { spec, stream, sink } = task;
-  return planLayout(surveys, {
+  return planLayout(survey, {
     spec,
     stream,
     target,
     replaces,
     rebuilds,
+    replays,
+    isOwned: !isForeign(target),
     rules: namingRules(task),
     storedType: (type) => sink.storedType(type),
-    profileStored(column) {
+    profileStored(table, column) {
       const profile = async (held: OpenSink) =>
-        profileStored(held.db, await held.rows(target), column);
+        profileStored(held.db, await held.rows(target, table), column);
       return open ? profile(open) : sink.use("read", profile);
     },
   });
@@ -96,20 +111,22 @@ export function layOut(plan: LoadPlan, surveys: FieldSurvey[], open?: OpenSink):
 export async function planShape(
   { engine }: Workspace,
   plan: LoadPlan,
-  surveys: FieldSurvey[],
+  survey: Survey,
 ): Promise<Shape> {
   const { task, strategy, checkpoint } = plan;
-  const layout = await layOut(plan, surveys);
+  const layout = await layOut(plan, survey);
   if (strategy.needsKey && layout.key.length === 0 && layout.columns.length > 0)
     throw keyRequired(task);
   const options = task.spec.source.cursor;
   // A cursor that has only been NULL has no type to compare in yet.
   const cursor = layout.cursor && cursorOf(layout.cursor);
-  const canBound = cursor && options && !layout.cursor?.isUntyped;
+  const canBound = cursor && options && !layout.cursor?.isUntyped && !plan.replays;
+  // A source that keeps its own position gives only what is new, however low its cursor.
+  const saved = checkpoint?.position === null ? checkpoint.cursor : null;
   const from = canBound
-    ? await engine.session((db) => lowerBound(db, cursor, options, checkpoint?.cursor ?? null))
+    ? await engine.session((db) => lowerBound(db, cursor, options, saved))
     : undefined;
-  return { surveys, layout, cursor, from };
+  return { survey, layout, cursor, from };
 }
 
 export async function planRead(workspace: Workspace, plan: LoadPlan): Promise<ReadRequest> {
@@ -119,7 +136,7 @@ export async function planRead(workspace: Workspace, plan: LoadPlan): Promise<Re
   const cursorColumn = kind === "table" ? shape?.layout.cursor?.source : undefined;
   const keptNames = replaces ? [] : target.state.names;
   return {
-    columns: shape?.layout.columns.map(({ source }) => source),
+    columns: shape?.layout.fields,
     targetTypes: keptNames.flatMap(([source, name]): [string, ColumnType][] => {
       const type = findColumn(target.columns, name)?.type;
       return type ? [[source, type]] : [];

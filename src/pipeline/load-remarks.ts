@@ -1,16 +1,14 @@
 import { selectRows } from "../engine/rows.ts";
 import { quoteName } from "../engine/sql.ts";
+import { countOf } from "../model/counts.ts";
 import { formatTable } from "../model/dataset.ts";
 import { isSameSource } from "../model/table-state.ts";
 import { findColumn } from "../model/target.ts";
 import type { PreparedCommit } from "./commit.ts";
 import type { LoadPlan } from "./load-plan.ts";
-import type { Staged } from "./staging.ts";
+import { describeSchemaChange } from "./schema-changes.ts";
+import type { Staged } from "./staging-job.ts";
 import type { Workspace } from "./workspace.ts";
-
-function rowCount(count: number): string {
-  return `${count.toLocaleString("en-US")} ${count === 1 ? "row" : "rows"}`;
-}
 
 /** Warns of what the staged rows show, before they are committed. */
 export async function remarkOnStaged(
@@ -30,7 +28,7 @@ export async function remarkOnStaged(
   );
   if (nulls > 0) {
     say(
-      `${rowCount(nulls)} with a NULL cursor (${cursor.column}). Such rows are loaded once, but read in every run.`,
+      `${countOf(nulls, "row")} with a NULL cursor (${cursor.column}). Such rows are loaded once, but read in every run.`,
     );
   }
   if (!checkpoint && cursor.type === "text" && !layout.cursor?.isUntyped) {
@@ -43,16 +41,17 @@ export async function remarkOnStaged(
 /** Tells what a commit did beyond its counts. */
 export function remarkOnCommit(
   { reporter }: Workspace,
-  { task }: LoadPlan,
-  { commit, layout, outcome }: PreparedCommit,
+  { task, replaces, replays }: LoadPlan,
+  { commit, layout, tables, outcome }: PreparedCommit,
 ): void {
-  const { target, evolution, changes } = commit;
+  const { target, load } = commit;
   const table = formatTable(task.table);
   const warn = (message: string) => reporter.warn(`${table}: ${message}`);
   const note = (message: string) => reporter.note(`${table}: ${message}`);
 
   const asText = layout.columns.filter(({ name, type, typed, declared }) => {
-    const isNew = findColumn(evolution.add, name) ?? findColumn(evolution.retype, name);
+    const { add, retype } = tables[0].evolution;
+    const isNew = findColumn(add, name) ?? findColumn(retype, name);
     return (
       isNew &&
       !declared &&
@@ -64,16 +63,23 @@ export function remarkOnCommit(
     const list = asText.map(({ name, typed }) => `${name} (${typed?.nativeType})`).join(", ");
     warn(`stored as text, since the sink has no type that holds every value: ${list}.`);
   }
-  if (target.columns.length > 0) {
-    for (const { name, type } of evolution.add) note(`added the column ${name} (${type}).`);
-    for (const { name, from, to } of evolution.retype)
-      note(`changed the column ${name} from ${from} to ${to}.`);
-    for (const name of evolution.drop) note(`dropped the column ${name}.`);
-  }
+  for (const change of load.schema_changes)
+    note(`${describeSchemaChange(change, task.table.name)}.`);
+  const seeThem = `See them with: rowprint quarantine list --load ${load.load_id}`;
+  if (load.quarantined_rows > 0 && !replays)
+    warn(`${countOf(load.quarantined_rows, "row")} rejected and quarantined. ${seeThem}`);
+  if (load.nulled_rows > 0)
+    warn(
+      `${countOf(load.nulled_rows, "row")} loaded with NULL for a bad value; the quarantine keeps the originals. ${seeThem}`,
+    );
+  if (load.coerced_rows > 0)
+    warn(
+      `${countOf(load.coerced_rows, "row")} loaded with a value that was changed to fit its type.`,
+    );
   if (outcome.superseded > 0) {
-    warn(`${rowCount(outcome.superseded)} lost to a newer row with the same key.`);
+    warn(`${countOf(outcome.superseded, "row")} lost to a newer row with the same key.`);
   }
-  const others = changes.replace
+  const others = replaces
     ? target.state.checkpoints.filter(({ source }) => !isSameSource(source, task.identity))
     : [];
   for (const { source } of others)

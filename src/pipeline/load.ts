@@ -6,23 +6,24 @@ import { now } from "../model/time.ts";
 import { describeCheckpoint } from "./checkpoint.ts";
 import { prepareCommit } from "./commit.ts";
 import { lineageOf } from "./load-lineage.ts";
-import { planLoad, planRead } from "./load-plan.ts";
+import { planLoad, planRead, type Purpose } from "./load-plan.ts";
 import { remarkOnCommit, remarkOnStaged } from "./load-remarks.ts";
 import type { OpenLoad } from "./open-load.ts";
+import { storeSetAside } from "./rejected.ts";
 import type { Run } from "./run-scope.ts";
 import { isBusy, isPassing, RETRIES, withRetries } from "./retry.ts";
 import { StagingArea } from "./staging-area.ts";
 import { stageRead } from "./staging.ts";
-import { lockNameOf, type Task } from "./task.ts";
+import { lockNameOf, targetKey, type Task } from "./task.ts";
 
 async function attempt(
-  { workspace }: Run,
+  { workspace, store }: Run,
   task: Task,
   load: OpenLoad,
   area: StagingArea,
-  rebuilds: boolean,
+  purpose: Purpose,
 ): Promise<Load> {
-  const plan = await planLoad(workspace, task, rebuilds);
+  const plan = await planLoad(workspace, task, purpose);
   load.note({ checkpoint_from: describeCheckpoint(plan.checkpoint) });
   const request = await planRead(workspace, plan);
   const { run_id, load_id, started_at } = load.record;
@@ -43,10 +44,7 @@ async function attempt(
     return { staged: rows, position: read.position?.() ?? null };
   })();
   await remarkOnStaged(workspace, plan, staged);
-  await load.stage(
-    { staged_at: now(), extracted_rows: staged.rows.count },
-    lineageOf(plan, staged),
-  );
+  await load.stage({ staged_at: now(), extracted_rows: staged.rows.count + staged.rejected });
 
   workspace.reporter.progress({
     loadId: load_id,
@@ -54,8 +52,22 @@ async function attempt(
     phase: "committing",
     rows: staged.rows.count,
   });
-  const job = { plan, staged, position, load: load.record, newPath: () => area.newPath() };
-  const prepared = await load.commit((open) => prepareCommit(open, job));
+  const { quarantine } = store;
+  const job = {
+    plan,
+    staged,
+    position,
+    load: load.record,
+    quarantine,
+    newPath: () => area.newPath(),
+  };
+  const prepared = await load.commit(async (open) => {
+    await quarantine.withdraw(load_id);
+    const next = await prepareCommit(open, job);
+    if (plan.replaces) await quarantine.closeTable(targetKey(task), load_id);
+    await storeSetAside(open.db, quarantine, task, next.commit.load, workspace.pipeline.secrets);
+    return { ...next, lineage: lineageOf(plan, staged, next) };
+  });
   remarkOnCommit(workspace, plan, prepared);
   return prepared.commit.load;
 }
@@ -73,7 +85,7 @@ export async function loadTask(
   run: Run,
   task: Task,
   load: OpenLoad,
-  rebuilds: boolean,
+  purpose: Purpose,
 ): Promise<Load> {
   const { workspace } = run;
   const lockName = lockNameOf(task, task.identity);
@@ -83,7 +95,7 @@ export async function loadTask(
   let isInterrupted = false;
   try {
     return await withRetries(workspace, RETRIES.midLoad, () =>
-      attempt(run, task, load, area, rebuilds),
+      attempt(run, task, load, area, purpose),
     );
   } catch (error) {
     isInterrupted = workspace.signal.aborted || isPassing(error) || isBusy(error);

@@ -30,20 +30,26 @@ export class OpenLoad {
     this.#record = { ...this.#record, ...fields };
   }
 
-  async stage(fields: Partial<Load>, lineage: LoadLineage): Promise<void> {
+  async stage(fields: Partial<Load>): Promise<void> {
     this.note({ ...fields, status: "staged" });
-    await this.#journal.staged(this.#record, lineage);
+    await this.#journal.staged(this.#record);
     crashPoint("staged");
   }
 
   /** Commits what `prepare` works out, while the sink is held. */
-  async commit<T extends { commit: Commit }>(prepare: (open: OpenSink) => Promise<T>): Promise<T> {
+  async commit<T extends { commit: Commit; lineage: LoadLineage }>(
+    prepare: (open: OpenSink) => Promise<T>,
+  ): Promise<T> {
     let sent: T | undefined;
     try {
       const prepared = await this.#sink.use(
         "write",
         async (open) => {
           const next = await prepare(open);
+          await this.#journal.staged(
+            { ...this.#record, extracted_rows: next.commit.load.extracted_rows },
+            next.lineage,
+          );
           sent = next;
           await open.commit(next.commit);
           return next;

@@ -54,6 +54,10 @@ function asFailed(load: Load, reason: string): Load {
     inserted_rows: 0,
     updated_rows: 0,
     deleted_rows: 0,
+    quarantined_rows: 0,
+    coerced_rows: 0,
+    nulled_rows: 0,
+    schema_changes: [],
     checkpoint_to: null,
     error_message: reason,
   };

@@ -58,7 +58,7 @@ async function discoverTasks(
     const streams = await slots(() => withRetries(workspace, retries, () => source.discover()));
     return streams.map((stream): Task => {
       const identity = { type, address: stream.address, id, table: stream.table };
-      return { ...destination, source, stream, identity, slots };
+      return { ...destination, source, stream, identity, slots, neighbours: [] };
     });
   } catch (error) {
     const name =
@@ -114,6 +114,17 @@ function refuseClashes(tasks: Task[]): void {
   }
 }
 
+function namesBySchema(destinations: Destination[]): (destination: Destination) => string[] {
+  const schemaOf = ({ sink, table }: Destination) =>
+    JSON.stringify([sink.id, table.schema.toLowerCase()]);
+  const names = new Map(
+    destinations.map((destination): [string, string[]] => [schemaOf(destination), []]),
+  );
+  for (const destination of destinations)
+    names.get(schemaOf(destination))?.push(destination.table.name);
+  return (destination) => names.get(schemaOf(destination)) ?? [];
+}
+
 /** The pipeline's streams and their tables, in the manifest's order. */
 export async function resolveTasks(
   workspace: Workspace,
@@ -136,9 +147,12 @@ export async function resolveTasks(
   );
   const tasks = await nameTables(workspace, withoutOverridden(found.flat()));
   refuseClashes(tasks.filter(isRunnable));
-  return tasks.filter(
-    (task) => isSelected(select, tablesOf(task)) || (!isRunnable(task) && isPattern(task.spec)),
-  );
+  const neighboursOf = namesBySchema([...destinations, ...tasks]);
+  return tasks
+    .filter(
+      (task) => isSelected(select, tablesOf(task)) || (!isRunnable(task) && isPattern(task.spec)),
+    )
+    .map((task) => (isRunnable(task) ? { ...task, neighbours: neighboursOf(task) } : task));
 }
 
 /** The pipeline's distinct tables. Sources are asked only if a table is named after one. */

@@ -29,7 +29,9 @@ function runTask(run: Run, task: Task | FailedTask, rebuilds: boolean): Promise<
     return recordLoad(run, task, description, () => Promise.reject(task.error));
   const withInput = { ...description, input: task.stream.dataset };
   return task.slots(() =>
-    recordLoad(run, task, withInput, (load) => loadTask(run, task, load, rebuilds)),
+    recordLoad(run, task, withInput, (load) =>
+      loadTask(run, task, load, rebuilds ? "rebuild" : "load"),
+    ),
   );
 }
 

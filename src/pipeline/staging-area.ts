@@ -8,16 +8,29 @@ import type { Json } from "../model/json.ts";
 
 const SavedPlan = z.object({ request: z.string(), recipe: z.string(), chunks: z.array(z.json()) });
 
+const Files = z.object({ files: z.array(z.string()), count: z.int() });
+
 const FinishedChunk = z.object({
   loadId: z.string(),
   snapshot: z.json(),
-  rows: z.int(),
-  files: z.array(z.string()),
+  rows: Files,
+  rejections: Files,
+  rejected: z.int(),
 });
 export type FinishedChunk = z.infer<typeof FinishedChunk>;
 
 const PLAN_FILE = "plan.json";
 const CHUNK_FILE = /^chunk-(\d+)\.json$/;
+
+const filesOf = ({ rows, rejections }: FinishedChunk) => [...rows.files, ...rejections.files];
+
+function withPaths(chunk: FinishedChunk, change: (path: string) => string): FinishedChunk {
+  const changed = ({ files, count }: z.infer<typeof Files>) => ({
+    files: files.map(change),
+    count,
+  });
+  return { ...chunk, rows: changed(chunk.rows), rejections: changed(chunk.rejections) };
+}
 
 const fingerprint = (value: unknown) => sha256(JSON.stringify(value));
 
@@ -74,12 +87,12 @@ export class StagingArea {
     for (const name of names) {
       const index = CHUNK_FILE.exec(name)?.[1];
       const chunk = index === undefined ? undefined : await this.#read(name, FinishedChunk);
-      if (!chunk?.files.every((file) => names.has(file))) continue;
-      for (const each of [name, ...chunk.files]) kept.add(each);
-      finished.set(Number(index), {
-        ...chunk,
-        files: chunk.files.map((file) => join(this.folder, file)),
-      });
+      if (!chunk || !filesOf(chunk).every((file) => names.has(file))) continue;
+      for (const each of [name, ...filesOf(chunk)]) kept.add(each);
+      finished.set(
+        Number(index),
+        withPaths(chunk, (file) => join(this.folder, file)),
+      );
     }
     for (const name of names)
       if (!kept.has(name)) await rm(join(this.folder, name), { force: true });
@@ -87,8 +100,8 @@ export class StagingArea {
   }
 
   async finishChunk(index: number, chunk: FinishedChunk): Promise<void> {
-    await Promise.all(chunk.files.map(syncPath));
-    const saved = { ...chunk, files: chunk.files.map((file) => basename(file)) };
+    await Promise.all(filesOf(chunk).map(syncPath));
+    const saved = withPaths(chunk, (file) => basename(file));
     await replaceFile(join(this.folder, `chunk-${index}.json`), JSON.stringify(saved));
   }
 

@@ -30,6 +30,7 @@ function nameInSchema(all: Task[], saved: Saved): Map<Task, string> {
   const given = new Map<string, string>();
   const taken = new Set(all.map(({ table }) => table.name.toLowerCase()));
   for (const { table, state } of saved) {
+    for (const { name } of state.children) taken.add(name.toLowerCase());
     if (!state.named_for) continue;
     const origin = originOf(state.named_for);
     if (origins.has(origin)) given.set(origin, table.name);

@@ -18,6 +18,8 @@ export interface Task extends Destination {
   stream: Stream;
   identity: SourceIdentity;
   slots: LimitFunction;
+  /** The names of the pipeline's tables in the same schema, which may not exist yet. */
+  neighbours: string[];
 }
 
 /** An entry of the manifest whose streams or tables could not be worked out. */
@@ -69,10 +71,11 @@ export function targetKey({ sink, table }: Destination): string {
   return JSON.stringify([sink.id, table.schema.toLowerCase(), table.name.toLowerCase()]);
 }
 
+export function sourceKey({ type, address, id }: SourceIdentity): string {
+  return JSON.stringify([type, address, id]);
+}
+
 /** Names one source's load of one table, whatever the pipeline is called. */
-export function lockNameOf(
-  destination: Destination,
-  { type, address, id }: SourceIdentity,
-): string {
-  return JSON.stringify([targetKey(destination), type, address, id]);
+export function lockNameOf(destination: Destination, source: SourceIdentity): string {
+  return targetKey(destination) + sourceKey(source);
 }

@@ -1,6 +1,7 @@
 import { RowprintError } from "../model/errors.ts";
 import type { ColumnType } from "../model/types.ts";
 import { commonType, holds, sameFamily } from "../model/widening.ts";
+import type { Conversion } from "./convert.ts";
 import { allFit, decimalFor, inferType, mergeProfiles, type Profile } from "./inference.ts";
 import { type FieldSurvey, naturalType } from "./survey.ts";
 
@@ -10,6 +11,10 @@ export interface StoredColumn {
   type: ColumnType;
   /** Someone else's table keeps its types. */
   isFixed: boolean;
+  /** The schema may only gain columns, unless the manifest declares another type. */
+  keepsType: boolean;
+  /** The `spelling` of the last load. */
+  spelling: string | undefined;
   /** This load removes all of its values. */
   isReplaced: boolean;
   /** Reads the whole column, so it is asked for only when a type must change. */
@@ -54,7 +59,7 @@ async function declaredType(declared: ColumnType, stored: StoredColumn): Promise
  * The type of a field's column; undefined while nothing but NULL has been seen. A column with values
  * only ever widens within its family. Values that still do not fit are rejected row by row.
  */
-export async function chooseType(
+async function chooseType(
   survey: FieldSurvey,
   declared: ColumnType | undefined,
   stored: StoredColumn | undefined,
@@ -62,7 +67,34 @@ export async function chooseType(
   const natural = naturalType(survey);
   if (!stored) return declared ?? natural;
   if (declared) return declaredType(declared, stored);
-  if (!natural || stored.isFixed) return stored.type;
+  if (!natural || stored.isFixed || stored.keepsType) return stored.type;
   if (!survey.typed) return widenedByValues(survey, stored, natural);
   return stored.isReplaced ? natural : (commonType(stored.type, natural) ?? stored.type);
+}
+
+/** How a field becomes a column. Plain data. */
+export interface Typing extends Conversion {
+  /** Only NULL has been seen, so `type` is a placeholder. */
+  isUntyped: boolean;
+  /** How the source spells this column's dates or numbers. It is saved for the next load. */
+  spelling?: string;
+  warning?: string;
+}
+
+export async function typeColumn(
+  survey: FieldSurvey,
+  {
+    declared,
+    stored,
+    placeholder = "text",
+  }: { isKey?: boolean; declared?: ColumnType; stored?: StoredColumn; placeholder?: ColumnType },
+): Promise<Typing> {
+  const chosen = await chooseType(survey, declared, stored);
+  const type = chosen ?? placeholder;
+  return {
+    type,
+    declared: declared !== undefined,
+    allFit: allFit(survey.profile, type),
+    isUntyped: chosen === undefined,
+  };
 }

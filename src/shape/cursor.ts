@@ -7,7 +7,7 @@ import type { Checkpoint } from "../model/table-state.ts";
 import { parseDuration } from "../model/time.ts";
 import { type ColumnType, isFloating, isInstant, isInteger, isNumeric } from "../model/types.ts";
 import { sameFamily } from "../model/widening.ts";
-import type { LayoutColumn } from "./layout.ts";
+import type { LayoutColumn } from "./table-layout.ts";
 
 type CursorValue = NonNullable<Checkpoint["cursor"]>;
 
@@ -42,7 +42,7 @@ export function cursorOf({
     ? `it is ${typed?.nativeType} in the source but ${type} in the target, and the two sort differently`
     : `it is ${type}`;
   throw new RowprintError("source", `Column ${source} cannot be the cursor: ${why}`, {
-    hint: "Choose a number, date, timestamp or text column that keeps its type as incremental_column.",
+    hint: "Choose a number, date, timestamp or text column that keeps its type as incremental_column. If its type changed, run with --full-refresh.",
   });
 }
 
@@ -130,4 +130,8 @@ export async function highestCursor(
     `select greatest(max(${value}) filter (${isFinite}), ${last})::text from ${selectRows(rows)}`,
   );
   return highest === null ? null : { value: highest, type: cursor.type };
+}
+
+export function lowestCursor(db: Session, cursor: Cursor, rows: Rows): Promise<string | null> {
+  return db.text(`select min(${cursorValue(cursor)})::text from ${selectRows(rows)}`);
 }

@@ -1,5 +1,5 @@
 import { quoteName, type Sql } from "../engine/sql.ts";
-import { findColumn, type Target, type TargetColumn } from "../model/target.ts";
+import { findColumn, type StoredTable, type TargetColumn } from "../model/target.ts";
 import type { Column, ColumnType } from "../model/types.ts";
 import { widen } from "./convert.ts";
 
@@ -14,8 +14,8 @@ export interface Evolution {
 export const NO_EVOLUTION: Evolution = { add: [], retype: [], drop: [] };
 
 /** A column that the source no longer has stays, unless the user asked to rebuild the table. */
-export function planEvolution(target: Target, staged: Column[], rebuilds: boolean): Evolution {
-  const dropsColumns = rebuilds && target.state.owned && staged.length > 0;
+export function planEvolution(target: StoredTable, staged: Column[], rebuilds: boolean): Evolution {
+  const dropsColumns = rebuilds && staged.length > 0;
   const gone = dropsColumns ? target.columns.filter(({ name }) => !findColumn(staged, name)) : [];
   return {
     add: staged.filter(({ name }) => !findColumn(target.columns, name)),

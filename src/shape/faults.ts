@@ -1,32 +1,36 @@
 import type { Sql } from "../engine/sql.ts";
-import { RowprintError } from "../model/errors.ts";
 import type { ColumnType } from "../model/types.ts";
 import { hasValue } from "./convert.ts";
 import type { Field } from "./field.ts";
-import type { Layout, LayoutColumn } from "./layout.ts";
+import { formatPath } from "./paths.ts";
+import type { LayoutColumn } from "./table-layout.ts";
 
-/** A condition under which a row cannot be loaded. */
+/** Why a row cannot be loaded as it is. */
 export interface Fault {
-  when: Sql;
-  column?: string;
+  column: string | null;
   reason: string;
   hint: string;
+}
+
+export interface FaultTest extends Fault {
+  when: Sql;
 }
 
 /** Says when a sink cannot hold a value of a type that it otherwise has. */
 export type SinkLimit = (type: ColumnType, value: Sql) => { when: Sql; reason: string } | undefined;
 
-export const MEND_THE_RECORD = "Mend or remove that record, then run again. Nothing was loaded.";
+export const MEND_THE_RECORD = "Mend or remove that record.";
 
 /** `value` is the field converted to the column's type. */
 export function columnFaults(
   column: LayoutColumn,
   field: Field | undefined,
   value: Sql,
-  { layout, sinkLimit }: { layout: Layout; sinkLimit: SinkLimit },
-): Fault[] {
-  const keepAsText = `keep the column as text with columns: {${JSON.stringify(column.source)}: {type: text}}`;
-  const faults: Omit<Fault, "column">[] = [];
+  { isKey, sinkLimit }: { isKey: boolean; sinkLimit: SinkLimit },
+): FaultTest[] {
+  const path = formatPath(column.path);
+  const keepAsText = `keep the column as text with columns: {${JSON.stringify(path)}: {type: text}}`;
+  const faults: Omit<FaultTest, "column">[] = [];
   if (field && column.type !== "text") {
     faults.push({
       when: `${value} is null and ${hasValue(field, column.type)}`,
@@ -36,7 +40,7 @@ export function columnFaults(
   }
   const limit = sinkLimit(column.type, value);
   if (limit) faults.push({ ...limit, hint: `Filter out such rows, or ${keepAsText}.` });
-  if (layout.key.some(({ name }) => name === column.name)) {
+  if (isKey) {
     faults.push({
       when: `${value} is null`,
       reason: "the key is NULL",
@@ -50,7 +54,7 @@ export function columnFaults(
       hint: "Give the row a value, or filter it out.",
     });
   }
-  return faults.map((fault) => ({ ...fault, column: column.source }));
+  return faults.map((fault) => ({ ...fault, column: path }));
 }
 
 export interface Whereabouts {
@@ -61,18 +65,13 @@ export interface Whereabouts {
 }
 
 /** Names the row by its place and key, and gives no other value. */
-export function badRow(
+export function describeFault(
   { file, line, record, key }: Whereabouts,
-  { column, reason, hint }: Omit<Fault, "when">,
-): RowprintError {
+  { column, reason }: Omit<Fault, "hint">,
+): string {
   const position = file && line ? `line ${line}` : record && `record ${record}`;
-  const place = [
-    file,
-    position,
-    key && `key ${key}`,
-    column !== undefined && `column ${column}`,
-  ].filter(Boolean);
-  return new RowprintError("bad_data", `A row cannot be loaded (${place.join(", ")}): ${reason}`, {
-    hint,
-  });
+  const place = [file, position, key && `key ${key}`, column !== null && `column ${column}`].filter(
+    Boolean,
+  );
+  return `(${place.join(", ") || "it has no key"}): ${reason}`;
 }

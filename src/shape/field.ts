@@ -1,5 +1,6 @@
 import type { Sql } from "../engine/sql.ts";
-import type { ColumnType } from "../model/types.ts";
+import type { Notation } from "../sources/batch.ts";
+import type { SourceColumn } from "../sources/source.ts";
 
 interface FieldBase {
   /** The source's name for it. */
@@ -9,22 +10,26 @@ interface FieldBase {
 }
 
 /** A field whose type the source knows. `value` is NULL where the text does not decode. */
-export interface TypedField extends FieldBase {
+export interface TypedField extends FieldBase, SourceColumn {
   kind: "typed";
-  type: ColumnType;
-  nativeType: string;
   value: Sql;
 }
 
 /** A cell of a delimited file. */
 export interface TextField extends FieldBase {
   kind: "text";
+  notation?: Notation;
 }
 
 /** A value in a JSON record. `text` is a string's content, or any other value's JSON. */
 export interface JsonField extends FieldBase {
   kind: "json";
+  notation?: Notation;
+  /** The value as JSON text, exactly. DuckDB's JSON functions would round its numbers. */
   json: Sql;
+  /** The same, and safe for those functions: fragile numbers are strings that start with `tag`. */
+  tagged: Sql;
+  tag: string;
   isString: Sql;
   isNested: Sql;
 }
@@ -39,7 +44,7 @@ export interface Place {
   record: Sql;
 }
 
-/** A batch, ready to be selected from. */
+/** Rows of a batch, ready to be selected from. */
 export interface Relation {
   from: Sql;
   fields: Field[];
@@ -47,4 +52,5 @@ export interface Relation {
   place?: Place;
   /** Conditions under which a whole record cannot be loaded. */
   faults: { when: Sql; reason: string }[];
+  warnings?: string[];
 }

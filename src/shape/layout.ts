@@ -1,149 +1,205 @@
 import { RowprintError } from "../model/errors.ts";
-import { findColumn, isForeign, type Target, type TargetColumn } from "../model/target.ts";
-import type { TechnicalColumn } from "../model/technical.ts";
-import type { Column, ColumnType } from "../model/types.ts";
-import { chooseType, type StoredColumn } from "./column-type.ts";
-import type { Conversion } from "./convert.ts";
-import { allFit, type Profile } from "./inference.ts";
-import { type Selection, selectFields, type SelectionInput } from "./selection.ts";
-import { type FieldSurvey, naturalType } from "./survey.ts";
+import { type ColumnState, NO_COLUMNS } from "../model/table-state.ts";
+import { noTable, type Target } from "../model/target.ts";
+import { technicalPrefix } from "../model/technical.ts";
+import { typeColumn } from "./column-type.ts";
+import { inferType, NO_VALUES } from "./inference.ts";
+import { extendNameMap, keysOf, memberName } from "./names.ts";
+import { formatPath, meansPath, type Path } from "./paths.ts";
+import {
+  noSuchColumn,
+  refuseReserved,
+  type Selection,
+  selectFields,
+  type SelectionInput,
+  technicalOf,
+} from "./selection.ts";
+import { type FieldSurvey, routeKey, type Survey, type TableSurvey } from "./survey.ts";
+import { type LayoutColumn, layOutTable, type TableLayout, type Terms } from "./table-layout.ts";
 
-/** A source field and the column that it becomes. */
-export interface LayoutColumn extends Column, Conversion {
-  source: string;
-  /** The source's type, where it states one. */
-  typed: FieldSurvey["typed"];
-  /** Only NULL has been seen, so `type` is a placeholder. */
-  isUntyped: boolean;
-  nullable: boolean;
-  description: string | undefined;
+export interface ChildLayout extends TableLayout {
+  route: string[];
 }
 
-/** How a load's fields become the target's columns. Plain data, the same for all of its chunks. */
-export interface Layout {
-  columns: LayoutColumn[];
-  /** Fields that are not loaded, but that a filter may read. */
+/** How a load's records become the rows of a table and its children. Plain data. */
+export interface Layout extends TableLayout {
+  /** The record's top-level fields that are loaded, as columns or in any other way. */
+  fields: string[];
+  /** Fields that are no column, but that a filter may read. */
   unloaded: LayoutColumn[];
-  technical: TechnicalColumn[];
-  /** The business and technical columns, in the target's order. */
-  staged: Column[];
   key: LayoutColumn[];
   cursor: LayoutColumn | undefined;
-  names: [source: string, target: string][];
+  children: ChildLayout[];
   warnings: string[];
 }
 
-export interface LayoutInput extends SelectionInput {
-  /** The load removes every row that the target has. */
-  replaces: boolean;
-  /** The user asked to start again, so the target's types bind nothing. */
-  rebuilds: boolean;
-  /** The type in which the sink keeps values of a type. */
-  storedType(type: ColumnType): ColumnType;
-  profileStored(column: string): Promise<Profile>;
-}
+export interface LayoutInput extends SelectionInput, Terms {}
 
-function writableType({ name, type, nativeType }: TargetColumn): ColumnType {
-  if (type) return type;
-  throw new RowprintError(
-    "sink",
-    `Column ${name} of the target is ${nativeType}, which rowprint cannot write`,
-    {
-      hint: "Change its type in the target, or leave it out with source.options.exclude.",
-    },
+/** With `normalization: false`, the field that holds the whole record. */
+export const DOCUMENT = "data";
+
+/** A field that only ever held objects or lists has no column of its own. */
+function hasColumn(
+  field: FieldSurvey,
+  route: string[],
+  saved: ColumnState,
+  { state }: Target,
+): boolean {
+  if (field.typed || inferType(field.profile)) return true;
+  const isParent = state.children.some(
+    (child) => routeKey(child.route) === routeKey([...route, field.name]),
   );
+  const hasMembers = saved.names.some(([name]) => name.startsWith(memberName(field.name, "")));
+  return !field.isNested && !isParent && !hasMembers;
 }
 
-export function mayAlter(target: Target, adopt: boolean): boolean {
-  return !isForeign(target) || adopt;
+function isExcluded({ spec }: LayoutInput, path: Path): boolean {
+  return path.length > 1 && spec.source.exclude.some((written) => meansPath(written, path));
 }
 
-function storedColumn(name: string, input: LayoutInput): StoredColumn | undefined {
-  const { target, spec, replaces, rebuilds } = input;
-  const column = findColumn(target.columns, name);
-  if (!column) return undefined;
-  const isFixed = !mayAlter(target, spec.sink.adopt);
-  const isOpen = rebuilds || !target.hasRows || target.state.untyped.includes(column.name);
-  if (target.state.owned && isOpen) return undefined;
-  const profile = () => input.profileStored(column.name);
-  return { name, type: writableType(column), isFixed, isReplaced: replaces, profile };
-}
-
-async function layOutColumn(
-  survey: FieldSurvey,
-  selection: Selection,
+async function layOutChild(
+  { route, fields }: TableSurvey,
   input: LayoutInput,
-): Promise<LayoutColumn> {
-  const name = selection.names.get(survey.name) ?? survey.name;
-  const declared = selection.declared.get(survey.name);
-  const typed = survey.typed && { ...survey.typed, type: input.storedType(survey.typed.type) };
-  const declaredType = declared?.type && input.storedType(declared.type);
-  const chosen = await chooseType({ ...survey, typed }, declaredType, storedColumn(name, input));
-  const type = chosen ?? findColumn(input.target.columns, name)?.type ?? "text";
+): Promise<ChildLayout> {
+  const { target, spec, rules } = input;
+  const index = target.state.children.findIndex(
+    (child) => routeKey(child.route) === routeKey(route),
+  );
+  const stored = target.children[index] ?? noTable(target.table);
+  const saved = target.state.children[index] ?? NO_COLUMNS;
+  const path = route.flatMap(keysOf);
+  const loaded = fields.filter(
+    (field) =>
+      hasColumn(field, route, saved, target) &&
+      !isExcluded(input, [...path, ...keysOf(field.name)]),
+  );
+  const loadedNames = loaded.map(({ name }) => name);
+  const existing = stored.columns.map(({ name }) => name);
+  const names = extendNameMap(saved.names, loadedNames, existing, rules);
+  const technical = technicalOf(spec, existing);
+  refuseReserved(loadedNames, names, technicalPrefix(spec.sink.technicalNaming), technical);
+  const available = fields.map(({ name }) => name);
   return {
-    source: survey.name,
-    name,
-    type,
-    typed: survey.typed,
-    declared: declaredType !== undefined,
-    allFit: allFit(survey.profile, type),
-    isUntyped: chosen === undefined,
-    nullable: declared?.nullable ?? true,
-    description: declared?.description,
+    route,
+    ...(await layOutTable(
+      { stored, saved, path, fields: loaded, available, key: [], names, technical },
+      input,
+    )),
   };
 }
 
-function unloadedColumn(survey: FieldSurvey): LayoutColumn {
-  const { name, typed } = survey;
-  const type = naturalType(survey) ?? "text";
-  const fits = allFit(survey.profile, type);
+/** The key and the cursor stay columns, since rows are found by them. */
+function documentFields(
+  fields: FieldSurvey[],
+  { key, cursor, names }: Selection,
+  { target }: LayoutInput,
+) {
+  const kept = fields.filter(({ name }) => key.includes(name) || name === cursor);
+  if (kept.some(({ name }) => name === DOCUMENT || names.get(name) === DOCUMENT)) {
+    throw new RowprintError(
+      "source",
+      `With normalization: false, the key and the cursor cannot be called ${DOCUMENT}`,
+      {
+        hint: "That is the name of the record's column. Remove normalization: false.",
+      },
+    );
+  }
+  const document: FieldSurvey = {
+    name: DOCUMENT,
+    typed: { type: "json", nativeType: "json" },
+    profile: NO_VALUES,
+  };
+  const keptNames = [...names].filter(([name]) => kept.some((field) => field.name === name));
   return {
+    fields: fields.length > 0 ? [...kept, document] : [],
+    names: new Map([...target.state.names, ...keptNames, [DOCUMENT, DOCUMENT]]),
+  };
+}
+
+async function unloadedColumn(survey: FieldSurvey): Promise<LayoutColumn> {
+  const { name, typed } = survey;
+  const typing = await typeColumn(survey, {});
+  return {
+    ...typing,
     source: name,
-    name,
-    type,
+    name: keysOf(name).join("__"),
+    path: keysOf(name),
     typed,
-    declared: false,
-    allFit: fits,
-    isUntyped: false,
     nullable: true,
     description: undefined,
   };
 }
 
-function inTargetOrder(columns: Column[], target: Target): Column[] {
-  const places = new Map(target.columns.map(({ name }, index) => [name, index]));
-  const placeOf = ({ name }: Column) => places.get(name) ?? places.size;
-  return columns
-    .map(({ name, type }) => ({ name, type }))
-    .toSorted((a, b) => placeOf(a) - placeOf(b));
+/** A name that matches nothing is probably misspelt, but records may lack a field for a while. */
+function unmatchedNames(survey: Survey, { spec, target }: LayoutInput): string[] {
+  const pathsIn = (route: string[], names: string[]) =>
+    names.map((name) => [...route, name].flatMap(keysOf));
+  const present = survey.flatMap(({ route, fields }) =>
+    pathsIn(
+      route,
+      fields.map(({ name }) => name),
+    ),
+  );
+  if (present.length === 0) return [];
+  const saved = [{ ...target.state, route: [] }, ...target.state.children];
+  const known = [...present, ...saved.flatMap(({ route, names }) => pathsIn(route, names.flat()))];
+  const written = [
+    ...spec.source.exclude.map((name) => ["source.options.exclude", name] as const),
+    ...spec.columns.filter(({ mask }) => !mask).map(({ name }) => ["columns", name] as const),
+  ];
+  return written
+    .filter(([, name]) => !known.some((path) => meansPath(name, path)))
+    .map(([setting, name]) => noSuchColumn(setting, name, present.map(formatPath)))
+    .map(({ message, hint }) => `${message}. ${hint}`);
 }
 
-export async function planLayout(surveys: FieldSurvey[], input: LayoutInput): Promise<Layout> {
-  const selection = selectFields(
-    surveys.map(({ name }) => name),
+export async function planLayout(survey: Survey, input: LayoutInput): Promise<Layout> {
+  const [root, ...descendants] = survey;
+  const { target, spec } = input;
+  const available = root.fields.map(({ name }) => name);
+  const selection = selectFields(available, input);
+  const selected = new Set(selection.fields);
+  const loaded = root.fields.filter(
+    (field) => selected.has(field.name) && hasColumn(field, [], target.state, target),
+  );
+  const isDocument = spec.sink.normalization.kind === "document";
+  const { fields, names } = isDocument
+    ? documentFields(loaded, selection, input)
+    : { fields: loaded, names: selection.names };
+  const table = await layOutTable(
+    {
+      stored: target,
+      saved: target.state,
+      path: [],
+      fields,
+      available: isDocument ? fields.map(({ name }) => name) : available,
+      key: selection.key,
+      names,
+      technical: selection.technical,
+    },
     input,
   );
-  const loaded = new Set(selection.fields);
-  const columns: LayoutColumn[] = [];
-  for (const survey of surveys.filter(({ name }) => loaded.has(name))) {
-    columns.push(await layOutColumn(survey, selection, input));
+
+  const children: ChildLayout[] = [];
+  for (const child of descendants) {
+    if (selected.has(child.route[0] ?? "")) children.push(await layOutChild(child, input));
   }
-  const technical = selection.technical.map((column) => {
-    const existing = findColumn(input.target.columns, column.name);
-    return existing
-      ? { role: column.role, name: existing.name, type: writableType(existing) }
-      : column;
-  });
   const named = (source: string | undefined) =>
-    columns.filter((column) => column.source === source);
+    table.columns.filter((column) => column.source === source);
+  const columns = new Set(table.columns.map(({ source }) => source));
+  const typingWarnings = [table, ...children].flatMap((each) =>
+    each.columns.flatMap(({ warning }) => warning ?? []),
+  );
   return {
-    columns,
-    unloaded: surveys.filter(({ name }) => !loaded.has(name)).map(unloadedColumn),
-    technical,
-    staged: columns.length > 0 ? inTargetOrder([...columns, ...technical], input.target) : [],
+    ...table,
+    staged: available.length > 0 ? table.staged : [],
+    fields: selection.fields.filter((name) => keysOf(name).length === 1),
+    unloaded: await Promise.all(
+      root.fields.filter(({ name }) => !columns.has(name)).map(unloadedColumn),
+    ),
     key: selection.key.flatMap(named),
     cursor: named(selection.cursor)[0],
-    names: [...selection.names],
-    warnings: selection.warnings,
+    children,
+    warnings: [...selection.warnings, ...unmatchedNames(survey, input), ...typingWarnings],
   };
 }

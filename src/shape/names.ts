@@ -20,8 +20,21 @@ export function snakeCase(name: string): string {
     });
 }
 
-function styled(name: string, { style }: NamingRules): string {
-  return style === "preserve" ? name.replaceAll("\0", "_") : snakeCase(name);
+/** Joins the keys in the name of a field that is an object's member. No real key is likely to hold it. */
+const STEP = "\u001F";
+
+export function memberName(...keys: string[]): string {
+  return keys.join(STEP);
+}
+
+export function keysOf(fieldName: string): string[] {
+  return fieldName.split(STEP);
+}
+
+export function styledName(name: string, { style }: NamingRules): string {
+  const styledKey = (key: string) =>
+    style === "preserve" ? key.replaceAll("\0", "_") : snakeCase(key);
+  return keysOf(name).map(styledKey).join("__");
 }
 
 function withSuffix(base: string, suffix: string, maxBytes: number): string {
@@ -40,7 +53,7 @@ export function freeName(
   rules: NamingRules,
   isTaken: (lowerCaseName: string) => boolean,
 ): string {
-  const plain = styled(name, rules);
+  const plain = styledName(name, rules);
   const fits = plain !== "" && Buffer.byteLength(plain) <= rules.maxBytes;
   if (fits && !isTaken(plain.toLowerCase())) return plain;
   for (let hash = sha256(identity); ; hash = sha256(hash)) {
@@ -55,7 +68,7 @@ export function unchangedFirst<T>(
   nameOf: (item: T) => string,
   rules: NamingRules,
 ): T[] {
-  const changes = (item: T) => Number(styled(nameOf(item), rules) !== nameOf(item));
+  const changes = (item: T) => Number(styledName(nameOf(item), rules) !== nameOf(item));
   return items.toSorted((a, b) => changes(a) - changes(b));
 }
 

@@ -1,9 +1,11 @@
+import { unescape as decodePercents } from "node:querystring";
 import type { Session } from "../engine/session.ts";
 import { literalPath, quoteText, readParquet, type Sql } from "../engine/sql.ts";
 import { messageOf, RowprintError } from "../model/errors.ts";
+import { findColumn } from "../model/target.ts";
 import { MAX_DECIMAL_DIGITS, parseType } from "../model/types.ts";
 import type { ParquetBatch } from "../sources/batch.ts";
-import type { Relation, TypedField } from "./field.ts";
+import type { Relation, TextField, TypedField } from "./field.ts";
 
 function typedField(name: string, nativeType: string, column: Sql): TypedField {
   const isNested = /^(STRUCT|MAP|UNION|VARIANT)|\]$/.test(nativeType);
@@ -15,18 +17,33 @@ function typedField(name: string, nativeType: string, column: Sql): TypedField {
     name,
     type,
     nativeType: nativeType.toLowerCase(),
+    storedAsText: !own && !isNested,
     value,
     text: `cast(${value} as text)`,
   };
 }
 
+/** Writers of partitioned tables keep these values in the path alone, as in `year=2030/part.parquet`. */
+function partitionFields(file: string): TextField[] {
+  const values = [...file.matchAll(/([^/=]+)=([^/]*)\//g)].map(
+    ([, name = "", value = ""]) => [decodePercents(name), decodePercents(value)] as const,
+  );
+  return [...new Map(values)].map(([name, value]) => ({
+    kind: "text",
+    name,
+    text: value === "__HIVE_DEFAULT_PARTITION__" ? "null::text" : quoteText(value),
+  }));
+}
+
 async function inspect(db: Session, { path, file }: ParquetBatch) {
   try {
     const columns = await db.describe(`from ${readParquet([path])}`);
+    const schema = `parquet_schema(${quoteText(literalPath(path))})`;
     const tooWide = await db.text(
-      `select name from parquet_schema(${quoteText(literalPath(path))}) where precision > ${MAX_DECIMAL_DIGITS}`,
+      `select name from ${schema} where precision > ${MAX_DECIMAL_DIGITS}`,
     );
-    return { columns, tooWide };
+    const legacyTimes = (await db.texts(`select name from ${schema} where type = 'INT96'`)).flat();
+    return { columns, tooWide, legacyTimes };
   } catch (cause) {
     const detail = messageOf(cause).split("\n")[0];
     throw new RowprintError("bad_data", `${file} cannot be read as Parquet: ${detail}`, {
@@ -37,7 +54,7 @@ async function inspect(db: Session, { path, file }: ParquetBatch) {
 }
 
 export async function parquetRelation(db: Session, batch: ParquetBatch): Promise<Relation> {
-  const { columns, tooWide } = await inspect(db, batch);
+  const { columns, tooWide, legacyTimes } = await inspect(db, batch);
   if (tooWide !== null) {
     throw new RowprintError(
       "bad_data",
@@ -45,10 +62,20 @@ export async function parquetRelation(db: Session, batch: ParquetBatch): Promise
       { hint: "Write that column as text." },
     );
   }
+  const fields = columns.map(({ name, nativeType }, index) =>
+    typedField(name, nativeType, `f${index}`),
+  );
   const aliases = columns.map((_, index) => `f${index}`);
   return {
     from: `${readParquet([batch.path])} with ordinality as file(${aliases.join(", ")}, record)`,
-    fields: columns.map(({ name, nativeType }, index) => typedField(name, nativeType, `f${index}`)),
+    fields: [
+      ...fields,
+      ...partitionFields(batch.file).filter(({ name }) => !findColumn(fields, name)),
+    ],
+    warnings: legacyTimes.map(
+      (name) =>
+        `the column ${name} is an INT96 timestamp, which is read to the microsecond. If it holds nanoseconds, write it as a Parquet TIMESTAMP to keep them.`,
+    ),
     place: { file: quoteText(batch.file), line: "null::bigint", record: "record" },
     faults: [],
   };

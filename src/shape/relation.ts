@@ -1,9 +1,10 @@
 import type { Session } from "../engine/session.ts";
 import { literalPath, quoteText, type Sql, textList } from "../engine/sql.ts";
 import { digitsOf, isFloating, isInstant } from "../model/types.ts";
-import type { Batch, CopyBatch, CsvBatch, JsonBatch } from "../sources/batch.ts";
+import type { Batch, CopyBatch, CsvBatch, FieldEncoding, JsonBatch } from "../sources/batch.ts";
 import type { SourceColumn } from "../sources/source.ts";
-import type { Field, JsonField, Place, Relation } from "./field.ts";
+import type { Field, Place, Relation, TypedField } from "./field.ts";
+import { distinctKeys, jsonField, withMembers } from "./json-field.ts";
 import { parquetRelation } from "./parquet-relation.ts";
 
 const PLACE_COLUMNS = { file_number: "integer", line: "bigint", record: "bigint" };
@@ -40,6 +41,12 @@ function unescapeCopy(text: Sql): Sql {
   return `case when contains(${text}, '\\') then replace(${controls}, chr(0), '\\') else ${text} end`;
 }
 
+function decodedField(column: SourceColumn, text: Sql): TypedField {
+  const value =
+    column.decode?.replaceAll("$value", () => text) ?? `try_cast(${text} as ${column.type})`;
+  return { ...column, kind: "typed", text, value };
+}
+
 function copyRelation(batch: CopyBatch, columns: SourceColumn[]): Relation {
   const spool = readSpool(
     batch,
@@ -51,11 +58,7 @@ function copyRelation(batch: CopyBatch, columns: SourceColumn[]): Relation {
       digitsOf(type) || isFloating(type) || isInstant(type) || ["boolean", "uuid"].includes(type);
     return `${isPlain ? `f${index}` : unescapeCopy(`f${index}`)} as f${index}`;
   });
-  const fields = columns.map(({ name, type, nativeType, decode }, index): Field => {
-    const text = `f${index}`;
-    const value = decode?.replaceAll("$value", text) ?? `try_cast(${text} as ${type})`;
-    return { kind: "typed", name, type, nativeType, text, value };
-  });
+  const fields = columns.map((column, index) => decodedField(column, `f${index}`));
   return { from: `(select ${texts.join(", ")} from ${spool})`, fields, faults: [] };
 }
 
@@ -63,7 +66,12 @@ function csvRelation(batch: CsvBatch): Relation {
   const dialect = `delim = ${quoteText(batch.delimiter)}, quote = '"', escape = '"', allow_quoted_nulls = false`;
   return {
     from: readSpool(batch, { ...PLACE_COLUMNS, ...textColumns(batch.header.length) }, dialect),
-    fields: batch.header.map((name, index) => ({ kind: "text", name, text: `f${index}` })),
+    fields: batch.header.map((name, index) => ({
+      kind: "text",
+      name,
+      text: `f${index}`,
+      notation: batch.notation,
+    })),
     place: placeIn(batch.files),
     faults: [],
   };
@@ -77,46 +85,29 @@ function jsonSpool(batch: JsonBatch): Sql {
   );
 }
 
-function jsonField(name: string, json: Sql): JsonField {
-  return {
-    kind: "json",
-    name,
-    json,
-    text: `case when starts_with(${json}, '"') then ${json} ->> '$' else ${json} end`,
-    isString: `starts_with(${json}, '"')`,
-    isNested: `(starts_with(${json}, '{') or starts_with(${json}, '['))`,
-  };
-}
-
-function jsonRelation(batch: JsonBatch, names: string[]): Relation {
-  const pointers = names.map((name) => `/${name.replaceAll("~", "~0").replaceAll("/", "~1")}`);
-  const values = names.map((_, index) => {
-    const json = `nullif(extracted[${index + 1}]::text, 'null')`;
-    return `, case when contains(${json}, '${batch.numberTag}')
-      then regexp_replace(${json}, '"${batch.numberTag}([^"]*)"', '\\1', 'g') else ${json} end as f${index}`;
+function jsonRelation(batch: JsonBatch, keys: string[]): Relation {
+  const { numberTag, notation, encoding } = batch;
+  const encodings =
+    encoding?.fields ?? keys.map((name): FieldEncoding => ({ kind: "json", name, notation }));
+  const fields = encodings.map((field, index): Field => {
+    if (field.kind === "json") return jsonField(field.name, `f${index}`, numberTag, field.notation);
+    const text = `(f${index} ->> '$')`;
+    return field.kind === "typed" ? decodedField(field, text) : { ...field, kind: "text", text };
   });
-  const extracted =
-    names.length > 0 ? `, json_extract(document, ${textList(pointers)}) as extracted` : "";
+  const names = fields.map(({ name }) => name);
   return {
-    from: `(select file_number, line, record, keys ${values.join("")}
-      from (select *, json_keys(document) as keys ${extracted} from ${jsonSpool(batch)}))`,
-    fields: names.map((name, index) => jsonField(name, `f${index}`)),
-    place: placeIn(batch.files),
-    faults: [{ when: "len(keys) <> list_unique(keys)", reason: "it has the same key twice" }],
+    from: `(select * exclude (document) from ${withMembers(jsonSpool(batch), "document", names, "f")})`,
+    fields,
+    place: encoding?.hasPlace === false ? undefined : placeIn(batch.files),
+    faults: [],
   };
 }
 
-/** A JSON batch's top-level keys in order of appearance, up to `limit` of them. */
-export async function jsonKeys(db: Session, batch: JsonBatch, limit: number): Promise<string[]> {
-  const rows = await db.texts(
-    `select to_json(key) from (
-       select file_number, record, unnest(keys) as key, generate_subscripts(keys, 1) as at_index
-       from (select file_number, record, json_keys(document) as keys from ${jsonSpool(batch)}))
-     group by key order by min((file_number::hugeint << 96) + (record::hugeint << 32) + at_index)
-     limit ${limit}`,
-  );
-  // Quoted, since the driver would strip a byte order mark from the start of a key.
-  return rows.map(([key]) => String(JSON.parse(key ?? '""')));
+/** A batch's top-level keys, if it has to be read to find them; see `distinctKeys`. */
+export async function recordKeys(db: Session, batch: Batch, most: number): Promise<string[]> {
+  return batch.format === "json" && !batch.encoding
+    ? distinctKeys(db, jsonSpool(batch), "document", most)
+    : [];
 }
 
 /** What a batch does not say of itself. */

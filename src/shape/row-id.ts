@@ -85,3 +85,9 @@ export function keyId(parts: IdPart[], isKey: boolean): Sql {
   const only = isKey && parts.length === 1 ? parts[0]?.field : undefined;
   return only ? only.text : `sha256(concat('{', ${members(parts)}, '}'))`;
 }
+
+/** `keys` lead from the parent's row to the list or object; `index` is NULL for an object. */
+export function childRowId(parentId: Sql, keys: string[], index: Sql): Sql {
+  const path = quoteText(`,"path":${JSON.stringify(keys)}}`);
+  return `sha256(concat('{"index":', coalesce(${index}::text, 'null'), ',"parent":', ${jsonString(parentId)}, ${path}))`;
+}

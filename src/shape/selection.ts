@@ -1,17 +1,21 @@
-import type { ColumnSpec, TableSpec } from "../manifest/pipeline.ts";
+import type { TableSpec } from "../manifest/pipeline.ts";
 import { RowprintError } from "../model/errors.ts";
 import { nearest } from "../model/spelling.ts";
 import { findColumn, type Target } from "../model/target.ts";
-import { type TechnicalColumn, technicalColumns, technicalPrefix } from "../model/technical.ts";
+import {
+  type Role,
+  type TechnicalColumn,
+  technicalColumns,
+  technicalPrefix,
+} from "../model/technical.ts";
 import type { Stream } from "../sources/source.ts";
-import { extendNameMap, type NamingRules, resolveName } from "./names.ts";
+import { extendNameMap, keysOf, type NamingRules, resolveName } from "./names.ts";
 
 /** Which of a source's fields a load takes, and for what. All names are the source's. */
 export interface Selection {
   fields: string[];
   key: string[];
   cursor: string | undefined;
-  declared: Map<string, ColumnSpec>;
   /** The saved name map, grown by the fields taken. */
   names: Map<string, string>;
   technical: TechnicalColumn[];
@@ -25,7 +29,7 @@ export interface SelectionInput {
   rules: NamingRules;
 }
 
-function noSuchColumn(setting: string, written: string, available: string[]): RowprintError {
+export function noSuchColumn(setting: string, written: string, available: string[]): RowprintError {
   const guess = nearest(written, available);
   const shown = available.slice(0, 20).join(", ") + (available.length > 20 ? ", …" : "");
   return new RowprintError(
@@ -37,7 +41,7 @@ function noSuchColumn(setting: string, written: string, available: string[]): Ro
   );
 }
 
-function refuseReserved(
+export function refuseReserved(
   fields: string[],
   names: Map<string, string>,
   prefix: string,
@@ -45,14 +49,34 @@ function refuseReserved(
 ): void {
   const isReserved = (name: string) =>
     name.toLowerCase().startsWith(prefix) || findColumn(technical, name);
-  const clash = fields.find((field) => isReserved(field) || isReserved(names.get(field) ?? field));
+  const clashes = fields.filter(
+    (field) => isReserved(field) || isReserved(names.get(field) ?? field),
+  );
+  const [clash] = clashes;
   if (clash === undefined) return;
   throw new RowprintError(
     "source",
-    `The source column ${clash} has a name that is reserved for technical columns`,
+    `The source column ${keysOf(clash).join(".")} has a name that is reserved for technical columns`,
     {
-      hint: `Leave it out with source.options.exclude: [${JSON.stringify(clash)}], or rename it in the source.`,
+      hint: `Leave it out with source.options.exclude: ${JSON.stringify(clashes.map((name) => keysOf(name).join(".")))} in a manifest, or rename it in the source.`,
     },
+  );
+}
+
+export function mergesShard({ source, sink }: TableSpec): boolean {
+  return source.id !== undefined && sink.mode === "incremental_merge";
+}
+
+/** Child rows find their parents by id, and a shard its own rows, whatever the preset. */
+export function technicalOf(spec: TableSpec, existing: string[]): TechnicalColumn[] {
+  const { features, normalization, technicalNaming } = spec.sink;
+  const needed: Role[] =
+    normalization.kind === "nested" ? ["row_id", "parent_row_id", "root_row_id", "list_index"] : [];
+  return technicalColumns(
+    features,
+    mergesShard(spec) ? [...needed, "row_id"] : needed,
+    technicalNaming,
+    existing,
   );
 }
 
@@ -89,9 +113,11 @@ export function selectFields(
     source.columns?.flatMap((name) => listed("source.options.columns", name)) ?? available,
   );
   const excluded = new Set(
-    source.exclude.flatMap((name) => optional("source.options.exclude", name)),
+    source.exclude.flatMap((name) => resolveName(name, available, allNames) ?? []),
   );
-  const fields = available.filter((name) => included.has(name) && !excluded.has(name));
+  const fields = available.filter(
+    (name) => included.has(keysOf(name)[0] ?? name) && !excluded.has(name),
+  );
   if (fields.length === 0 && available.length > 0) {
     throw new RowprintError(
       "source",
@@ -121,14 +147,9 @@ export function selectFields(
   const [cursor] = source.cursor
     ? taken("source.options.incremental_column", source.cursor.column)
     : [];
-  const declared = new Map(
-    spec.columns.flatMap((column) =>
-      optional("columns", column.name).map((name) => [name, column] as const),
-    ),
-  );
 
   const names = nameMap(fields);
-  const technical = technicalColumns(sink.features, sink.technicalNaming, existing);
+  const technical = technicalOf(spec, existing);
   refuseReserved(fields, names, technicalPrefix(sink.technicalNaming), technical);
-  return { fields, key, cursor, declared, names, technical, warnings };
+  return { fields, key, cursor, names, technical, warnings };
 }

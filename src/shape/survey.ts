@@ -1,23 +1,10 @@
-import type { Session } from "../engine/session.ts";
-import { quoteName, type Sql } from "../engine/sql.ts";
-import { RowprintError } from "../model/errors.ts";
+import type { Limits } from "../manifest/pipeline.ts";
 import type { ColumnType } from "../model/types.ts";
 import { commonType } from "../model/widening.ts";
-import type { Batch } from "../sources/batch.ts";
 import type { SourceColumn } from "../sources/source.ts";
-import type { Field, JsonField, TextField } from "./field.ts";
-import {
-  bareText,
-  formOf,
-  inferType,
-  mergeProfiles,
-  NO_VALUES,
-  type Profile,
-  profileAggregates,
-} from "./inference.ts";
-import { jsonKeys, relationOf } from "./relation.ts";
-
-const MAX_COLUMNS = 1600;
+import { inferType, mergeProfiles, NO_VALUES, type Profile } from "./inference.ts";
+import { checkColumnCount, checkTableCount } from "./limits.ts";
+import { keysOf } from "./names.ts";
 
 /** What is known of a source's field, from its schema or from reading all of its values. */
 export interface FieldSurvey {
@@ -26,63 +13,35 @@ export interface FieldSurvey {
   typed?: Pick<SourceColumn, "type" | "nativeType" | "ordering" | "storedAsText">;
   /** Of the values that came without a type. */
   profile: Profile;
+  /** It held objects or lists, which went elsewhere. */
+  isNested?: boolean;
+  /** It is a key in JSON records, which may leave it out at any time. */
+  isOptional?: boolean;
 }
 
-export function surveyColumns(columns: SourceColumn[]): FieldSurvey[] {
-  return columns.map(({ name, ...typed }) => ({ name, typed, profile: NO_VALUES }));
+export interface TableSurvey {
+  /** The fields that lead from the record to this table's rows; empty for the root. */
+  route: string[];
+  fields: FieldSurvey[];
+  /** Its rows are elements of lists; with `hasBareElements`, not all of those are objects. */
+  isList?: boolean;
+  hasBareElements?: boolean;
 }
 
-async function profileFields(
-  db: Session,
-  from: Sql,
-  fields: (TextField | JsonField)[],
-): Promise<Map<string, Profile>> {
-  if (fields.length === 0) return new Map();
-  const texts = fields.map((field, index) => `${bareText(field)} as t${index}`);
-  const forms = fields.map(
-    (field, index) => `t${index}, ${formOf(field, `t${index}`)} as form${index}`,
-  );
-  const aggregates = fields.flatMap((_, index) => profileAggregates(`form${index}`, `t${index}`));
-  const [row = []] = await db.texts(
-    `select ${aggregates.join(", ")} from (select ${forms.join(", ")} from (select *, ${texts.join(", ")} from ${from}))`,
-  );
-  return new Map(
-    fields.map(({ name }, index) => {
-      const [formBits = 0, wholeDigits = 0, scaleDigits = 0] = row
-        .slice(index * 3, index * 3 + 3)
-        .map(Number);
-      return [name, { forms: formBits, wholeDigits, scaleDigits }];
-    }),
-  );
-}
+/** The root comes first, and a parent before its children. */
+export type Survey = [root: TableSurvey, ...children: TableSurvey[]];
 
-function refuseTooManyColumns(count: number): void {
-  if (count <= MAX_COLUMNS) return;
-  throw new RowprintError("limit", `The source has more than ${MAX_COLUMNS} columns`, {
-    hint: "If its keys are data, such as ids, save it as a list of records instead.",
+/** What the `nested` columns hold is known only from their values. */
+export function surveyColumns(columns: SourceColumn[], nested: string[] = []): Survey {
+  const fields = columns.map(({ name, type, nativeType, ordering, storedAsText }): FieldSurvey => {
+    if (nested.includes(name)) return { name, profile: NO_VALUES, isNested: true };
+    return { name, typed: { type, nativeType, ordering, storedAsText }, profile: NO_VALUES };
   });
+  return [{ route: [], fields }];
 }
 
-const isUntyped = (field: Field) => field.kind !== "typed";
-
-/** The first pass over a batch whose names and types are known only from its data. */
-export async function surveyBatch(db: Session, batch: Batch): Promise<FieldSurvey[]> {
-  const keys = batch.format === "json" ? await jsonKeys(db, batch, MAX_COLUMNS + 1) : [];
-  const { from, fields } = await relationOf(db, batch, { keys });
-  refuseTooManyColumns(fields.length);
-  const profiles = await profileFields(db, from, fields.filter(isUntyped));
-  return fields.map((field) => ({
-    name: field.name,
-    profile: profiles.get(field.name) ?? NO_VALUES,
-    ...(field.kind === "typed" && { typed: { type: field.type, nativeType: field.nativeType } }),
-  }));
-}
-
-/** The profile of the values that a column of the target already holds. */
-export async function profileStored(db: Session, rows: Sql, name: string): Promise<Profile> {
-  const from = `(select cast(${quoteName(name)} as text) as stored from ${rows})`;
-  const profiles = await profileFields(db, from, [{ kind: "text", name, text: "stored" }]);
-  return profiles.get(name) ?? NO_VALUES;
+export function routeKey(route: readonly string[]): string {
+  return JSON.stringify(route);
 }
 
 function mergeTyped(a: FieldSurvey["typed"], b: FieldSurvey["typed"]): FieldSurvey["typed"] {
@@ -92,19 +51,40 @@ function mergeTyped(a: FieldSurvey["typed"], b: FieldSurvey["typed"]): FieldSurv
   return { type: "text", nativeType: `${a.nativeType} or ${b.nativeType}`, storedAsText: true };
 }
 
-/** One survey a field, in order of first appearance. */
-export function mergeSurveys(surveys: FieldSurvey[]): FieldSurvey[] {
-  const merged = new Map<string, FieldSurvey>();
-  for (const { name, typed, profile } of surveys) {
-    const earlier = merged.get(name);
-    merged.set(name, {
-      name,
-      typed: mergeTyped(earlier?.typed, typed),
-      profile: mergeProfiles(earlier?.profile ?? NO_VALUES, profile),
-    });
+function mergeFields(a: FieldSurvey, b: FieldSurvey): FieldSurvey {
+  return {
+    name: a.name,
+    typed: mergeTyped(a.typed, b.typed),
+    profile: mergeProfiles(a.profile, b.profile),
+    isNested: Boolean(a.isNested) || b.isNested,
+    isOptional: Boolean(a.isOptional) || b.isOptional,
+  };
+}
+
+/** One survey a table and field, in order of first appearance. */
+export function mergeSurveys(surveys: Survey[], limits: Limits): Survey {
+  const tables = new Map<
+    string,
+    Omit<TableSurvey, "fields"> & { fields: Map<string, FieldSurvey> }
+  >();
+  for (const { route, fields, isList, hasBareElements } of surveys.flat()) {
+    const table = tables.get(routeKey(route)) ?? { route, fields: new Map<string, FieldSurvey>() };
+    table.isList ||= isList;
+    table.hasBareElements ||= hasBareElements;
+    tables.set(routeKey(route), table);
+    for (const field of fields) {
+      const earlier = table.fields.get(field.name);
+      table.fields.set(field.name, earlier ? mergeFields(earlier, field) : field);
+    }
+    const path = route.flatMap(keysOf);
+    checkColumnCount(table.fields.size, path, limits);
+    checkTableCount(tables.size - 1, path.slice(0, -1), limits);
   }
-  refuseTooManyColumns(merged.size);
-  return [...merged.values()];
+  const [root = { route: [], fields: [] }, ...children] = [...tables.values()].map((table) => ({
+    ...table,
+    fields: [...table.fields.values()],
+  }));
+  return [root, ...children];
 }
 
 /** The type that the field would get in a new table; undefined while it has held only NULL. */

@@ -6,7 +6,7 @@ import { type Dataset, formatTable, type TableName } from "../model/dataset.ts";
 import { RowprintError } from "../model/errors.ts";
 import type { Load } from "../model/load.ts";
 import type { TableState } from "../model/table-state.ts";
-import type { Target } from "../model/target.ts";
+import type { StoredTable, Target } from "../model/target.ts";
 import type { ColumnType } from "../model/types.ts";
 import type { Evolution } from "../shape/evolution.ts";
 import type { SinkLimit } from "../shape/faults.ts";
@@ -49,8 +49,10 @@ export interface OpenSink {
   /** The session in which `rows` can be selected from. */
   readonly db: Session;
   describe(table: TableName): Promise<Target>;
-  /** The table's rows, as SQL that may follow `from`. The table must exist. */
-  rows(target: Target): Promise<Sql>;
+  /** The rows of the table, or of one of its children, as SQL that may follow `from`. It must exist. */
+  rows(target: Target, table?: StoredTable): Promise<Sql>;
+  /** Whatever in the schema a new table's name would clash with. */
+  tableNames(schema: string): Promise<string[]>;
   countRows(target: Target): Promise<number>;
   /** The state of every table that rowprint has loaded. */
   states(): Promise<{ table: TableName; state: TableState }[]>;
@@ -68,12 +70,15 @@ export interface OpenSink {
 }
 
 export interface TableChange {
-  target: Target;
+  target: StoredTable;
   evolution: Evolution;
   changes: ChangeSet;
 }
 
-export interface Commit extends TableChange {
+export interface Commit {
+  target: Target;
+  /** The target's change, then one for each of the new state's children. */
+  tables: TableChange[];
   /** The state after the commit; its version is one more than the target's. */
   state: TableState;
   load: Load;
@@ -81,6 +86,8 @@ export interface Commit extends TableChange {
   adopt: boolean;
   /** The name of the ledger table, in the schema `etl_state`. */
   ledgerTable: string;
+  /** Called while `db` shows the sink as `exposeTables` would after the commit. A throw stops the commit. */
+  inspect?: () => Promise<void>;
 }
 
 export const LEDGER_SCHEMA = "etl_state";

@@ -1,3 +1,5 @@
+import type { SourceColumn } from "./column.ts";
+
 /** A record that could not even be split into fields. It counts as read, and is rejected. */
 export interface MalformedRecord {
   file: string;
@@ -19,11 +21,19 @@ interface Spooled {
   longestRecordBytes: number;
 }
 
+/** What is known of how a file spells its dates and numbers. */
+export interface Notation {
+  /** The options `date_format` and `decimal_separator`. */
+  dateFormat?: string;
+  decimalSeparator?: string;
+}
+
 /** Each record starts with three numbers: its file's index in `files`, its line, and its number. */
 interface Placed extends Spooled {
   /** Paths from the glob's root, with `/`. One empty name where records come from no file. */
   files: string[];
   malformed: MalformedRecord[];
+  notation?: Notation;
 }
 
 /**
@@ -54,7 +64,14 @@ export interface JsonBatch extends Placed {
    * ASCII letters only, followed by the number as it was written.
    */
   numberTag: string;
+  /** Set for records from the quarantine, whose fields may first have come in another form. */
+  encoding?: { fields: FieldEncoding[]; hasPlace: boolean };
 }
+
+/** A `text` or `typed` field is held as a string of its text. */
+export type FieldEncoding =
+  | { kind: "text" | "json"; name: string; notation?: Notation }
+  | ({ kind: "typed" } & SourceColumn);
 
 /** One of the user's own Parquet files, read in place. */
 export interface ParquetBatch {

@@ -3,6 +3,9 @@ import type { Dataset, TableName } from "../model/dataset.ts";
 import type { Json } from "../model/json.ts";
 import type { ColumnType } from "../model/types.ts";
 import type { Batch } from "./batch.ts";
+import type { SourceColumn } from "./column.ts";
+
+export type { SourceColumn };
 
 export interface SourceConnector extends ConnectorSchema {
   /** Loads the driver. Connects to nothing: connections belong to `discover` and to reads. */
@@ -45,22 +48,6 @@ export interface Stream {
   /** Absent where names and types are only known from the data. */
   columns?: SourceColumn[];
   estimatedRows?: number;
-}
-
-export interface SourceColumn {
-  name: string;
-  type: ColumnType;
-  /** The source's own name for the type. */
-  nativeType: string;
-  /**
-   * DuckDB SQL that turns `$value`, the text that the source sends, into `type`, and gives NULL if
-   * it cannot do so exactly. Absent where a plain `try_cast` does that.
-   */
-  decode?: string;
-  /** DuckDB SQL over the decoded `$value` that sorts as the source does, where `type` would not. */
-  ordering?: string;
-  /** Set where `type` is text only because no type holds every value; the user is told once. */
-  storedAsText?: boolean;
 }
 
 export interface ReadRequest {

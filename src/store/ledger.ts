@@ -1,8 +1,15 @@
-import { LOAD_FIELDS, type Load, type LoadStatus, type RunStatus } from "../model/load.ts";
+import {
+  LOAD_FIELDS,
+  type Load,
+  type LoadStatus,
+  type RunStatus,
+  type SchemaChange,
+} from "../model/load.ts";
 import { now, type Timestamp } from "../model/time.ts";
 import { appendEvent, type StorableEvent } from "./event-log.ts";
 import { sql } from "kysely";
-import type { Database, RunRow } from "./tables.ts";
+import { settleQuarantine } from "./quarantine.ts";
+import { type Database, type RunRow, type StoredLoad, withoutNul } from "./tables.ts";
 
 const LOAD_COLUMNS = Object.keys(LOAD_FIELDS).filter(
   (name): name is keyof Load => name in LOAD_FIELDS,
@@ -82,8 +89,10 @@ export class Ledger {
   finishLoad(load: Load, event: StorableEvent): Promise<boolean> {
     return this.#db.transaction().execute(async (transaction) => {
       const updated = await updateUnfinished(transaction, load, null);
-      if (updated) await appendEvent(transaction, event);
-      return updated;
+      if (!updated) return false;
+      await appendEvent(transaction, event);
+      await settleQuarantine(transaction, load);
+      return true;
     });
   }
 
@@ -111,14 +120,14 @@ export class Ledger {
       .$narrowType<{ draft_event: string }>()
       .execute();
     return rows.map(({ sink_id, draft_event, ...load }) => ({
-      load,
+      load: restored(load),
       sinkId: sink_id,
       draft: draft_event,
     }));
   }
 
   /** Newest last. */
-  listLoads({ since, table, status }: LoadFilter): Promise<Load[]> {
+  async listLoads({ since, table, status }: LoadFilter): Promise<Load[]> {
     let query = this.#loads();
     if (since !== undefined) query = query.where("started_at", ">=", since);
     if (status !== undefined) query = query.where("status", "=", status);
@@ -127,15 +136,16 @@ export class Ledger {
         sql<boolean>`${table} in (target_table, target_schema || '.' || target_table)`,
       );
     }
-    return query.execute();
+    return (await query.execute()).map(restored);
   }
 
-  unmirroredLoads(sinkId: string): Promise<Load[]> {
-    return this.#loads()
+  async unmirroredLoads(sinkId: string): Promise<Load[]> {
+    const rows = await this.#loads()
       .where("status", "in", ["failed", "cancelled"])
       .where("sink_id", "=", sinkId)
       .where("mirrored_at", "is", null)
       .execute();
+    return rows.map(restored);
   }
 
   async markMirrored(loadIds: readonly string[]): Promise<void> {
@@ -171,17 +181,16 @@ async function updateUnfinished(db: Database, load: Load, draft: string | null):
   return numUpdatedRows > 0;
 }
 
-/** These fields can quote a source's values. */
-function storable(load: Load): Load {
+function restored(row: StoredLoad): Load {
+  return { ...row, schema_changes: JSON.parse(row.schema_changes) as SchemaChange[] };
+}
+
+function storable(load: Load): StoredLoad {
   return {
     ...load,
+    schema_changes: JSON.stringify(load.schema_changes),
     error_message: withoutNul(load.error_message),
     checkpoint_from: withoutNul(load.checkpoint_from),
     checkpoint_to: withoutNul(load.checkpoint_to),
   };
-}
-
-/** SQLite's driver would cut the text there, and PostgreSQL refuse it. */
-function withoutNul(text: string | null): string | null {
-  return text && text.replaceAll("\0", "␀");
 }

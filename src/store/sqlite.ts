@@ -25,7 +25,12 @@ const SCHEMA_DIALECT: SchemaDialect = {
 export async function openSqlite(path: string): Promise<Database> {
   const db = new Kysely<Tables>({ dialect: new StoreDialect(path) });
   try {
-    for (const pragma of ["journal_mode = wal", "synchronous = full", "foreign_keys = on"]) {
+    for (const pragma of [
+      "journal_mode = wal",
+      "synchronous = full",
+      "foreign_keys = on",
+      "secure_delete = on",
+    ]) {
       await db.executeQuery(CompiledQuery.raw(`pragma ${pragma}`));
     }
     await migrate(db, SCHEMA_DIALECT, path);

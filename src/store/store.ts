@@ -7,6 +7,7 @@ import { EventLog } from "./event-log.ts";
 import { storeFailure } from "./failure.ts";
 import { Ledger } from "./ledger.ts";
 import { fileLocks, type Locks } from "./locks.ts";
+import { Quarantine } from "./quarantine.ts";
 import { openSqlite } from "./sqlite.ts";
 
 const STORE_FILE = "store.db";
@@ -18,6 +19,7 @@ const STORE_FILE = "store.db";
 export interface Store extends Locks, AsyncDisposable {
   readonly ledger: Ledger;
   readonly events: EventLog;
+  readonly quarantine: Quarantine;
   /** Failed and cancelled loads that this sink's own ledger lacks, oldest first. */
   unmirroredLoads(sinkId: string): Promise<Load[]>;
   markMirrored(loadIds: readonly string[]): Promise<void>;
@@ -43,6 +45,7 @@ async function open(folder: string): Promise<Store> {
     ...fileLocks(join(folder, "locks")),
     ledger,
     events: new EventLog(db),
+    quarantine: new Quarantine(db),
     unmirroredLoads: (sinkId) => ledger.unmirroredLoads(sinkId),
     markMirrored: (loadIds) => ledger.markMirrored(loadIds),
     [Symbol.asyncDispose]: () => db.destroy(),

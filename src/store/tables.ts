@@ -1,5 +1,6 @@
 import type { CreateTableBuilder, Generated, Kysely } from "kysely";
 import type { Load, RunStatus } from "../model/load.ts";
+import type { Rejection } from "../model/rejection.ts";
 import type { Timestamp } from "../model/time.ts";
 
 /** The store's tables as the latest migration leaves them. */
@@ -9,6 +10,8 @@ export interface Tables {
   loads: LoadRow;
   events: EventRow;
   outbox: OutboxRow;
+  quarantine: QuarantineRow;
+  quarantine_origins: OriginRow;
 }
 
 export type Database = Kysely<Tables>;
@@ -37,7 +40,9 @@ export interface RunRow extends HasDraft {
   error_message: string | null;
 }
 
-interface LoadRow extends Load, HasDraft {
+export type StoredLoad = Omit<Load, "schema_changes"> & { schema_changes: string };
+
+interface LoadRow extends StoredLoad, HasDraft {
   sink_id: string;
   /** When a failed or cancelled load was copied into the sink's own ledger. */
   mirrored_at: Timestamp | null;
@@ -61,4 +66,33 @@ interface OutboxRow {
   event_id: number;
   status: "waiting" | "rejected";
   reason: string | null;
+}
+
+/** What the rejections of one load that were read alike have in common. */
+interface OriginRow {
+  origin_id: Generated<number>;
+  load_id: string;
+  /** The sink and table, and the source within them: what a checkpoint belongs to. */
+  target_key: string;
+  source_key: string;
+  /** JSON text: all that a replay needs to know of the source, which may be gone by then. */
+  stream: string;
+  encoding: string | null;
+}
+
+interface QuarantineRow extends Omit<Rejection, "encoding" | "column" | "is_latest"> {
+  /** Grows in the order in which records were read. */
+  entry_id: Generated<number>;
+  origin_id: number;
+  column_name: string | null;
+  is_latest: 0 | 1;
+  /** A load that takes this entry out of the quarantine if it commits. */
+  closed_by: string | null;
+  /** A replayed entry stays, without its record, since it dates the row that it became. */
+  closed_as: "replayed" | "superseded" | null;
+}
+
+/** SQLite's driver would cut the text there, and PostgreSQL refuse it. */
+export function withoutNul<Text extends string | null>(text: Text): string | Text {
+  return text && text.replaceAll("\0", "␀");
 }

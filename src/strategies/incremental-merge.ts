@@ -32,11 +32,14 @@ async function latestRows({ db, staged, key, cursor, newPath }: StrategyInput): 
 }
 
 function actionOf(input: StrategyInput): Sql {
-  const { cursor, overlap, showsPresentState } = input;
+  const { cursor, overlap, showsPresentState, withOtherChildren } = input;
   const cursorIn = (side: Sql) =>
     cursor && cursorValue(cursor, `${side}.${quoteName(cursor.column)}`);
   const isOutdated = cursor && !showsPresentState ? `${cursorIn("s")} < ${cursorIn("t")}` : "false";
-  const isUnchanged = overlap ? sameValues(businessColumns(input), "s", "t") : "false";
+  const hasSameChildren = withOtherChildren ? `s."#record" not in (${withOtherChildren})` : "true";
+  const isUnchanged = overlap
+    ? `${sameValues(businessColumns(input), "s", "t")} and ${hasSameChildren}`
+    : "false";
   return `case when "#copies" is null then 'insert' when ${isOutdated} then 'outdated'
     when ${isUnchanged} then 'unchanged' when "#copies" > 1 then 'collapse' else 'update' end`;
 }

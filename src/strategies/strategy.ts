@@ -3,6 +3,7 @@ import type { Session } from "../engine/session.ts";
 import { quoteName, type Sql } from "../engine/sql.ts";
 import type { TechnicalColumn } from "../model/technical.ts";
 import type { Cursor } from "../shape/cursor.ts";
+import { RECORD } from "../shape/recipe.ts";
 import type { Operation } from "../shape/stamps.ts";
 
 /** What a commit does to a table's rows, in this order. */
@@ -20,7 +21,7 @@ export interface ChangeSet {
 
 export interface StrategyInput {
   db: Session;
-  /** This load's rows, in source order. */
+  /** This load's rows, in source order. If they have `#record`, so must the changes. */
   staged: Rows;
   /** The target's rows, with the staged columns; absent if none will outlive the commit. */
   stored: Sql | undefined;
@@ -36,6 +37,8 @@ export interface StrategyInput {
         identity: string[];
       }
     | undefined;
+  /** A query of the `#record`s whose child rows differ from those of the stored row with their id. */
+  withOtherChildren?: Sql;
   /** Whether a staged row is newer than the stored one, whatever its cursor says. */
   showsPresentState: boolean;
   /** A path for a new file, which lasts until the commit. */
@@ -89,5 +92,5 @@ export function sameValues(columns: readonly string[], left: Sql, right: Sql): S
 export function businessColumns({ staged, technical }: StrategyInput): string[] {
   return staged.columns
     .map(({ name }) => name)
-    .filter((name) => !technical.some((column) => column.name === name));
+    .filter((name) => name !== RECORD.name && !technical.some((column) => column.name === name));
 }

@@ -37,15 +37,26 @@ describe("start-up", () => {
       "register.mjs": `import { register } from "node:module";
         register("./hooks.mjs", import.meta.url);`,
       "hooks.mjs": `import { appendFileSync } from "node:fs";
-        export function resolve(specifier, context, next) {
-          appendFileSync("imports.txt", specifier + "\\n");
-          return next(specifier, context);
+        export async function load(url, context, next) {
+          appendFileSync("imports.txt", url + "\\n");
+          return next(url, context);
         }`,
     });
     const NODE_OPTIONS = `--import ${pathToFileURL(project.path("register.mjs")).href}`;
     expect((await project.cli(args, { NODE_OPTIONS })).code).toBe(0);
-    const specifiers = readFileSync(project.path("imports.txt"), "utf8").trim().split("\n");
-    return [...new Set(specifiers.filter((name) => !/^(\.|node:|file:)/.test(name)))];
+    const urls = readFileSync(project.path("imports.txt"), "utf8").trim().split("\n");
+    // The bundle names the origin of each of its parts in a comment.
+    const origins = urls
+      .filter((url) => url.startsWith("file:"))
+      .flatMap((url) => [
+        url,
+        ...(readFileSync(new URL(url), "utf8").match(/^\/\/#region .*/gm) ?? []),
+      ]);
+    return [
+      ...new Set(
+        origins.flatMap((origin) => /node_modules\/((?:@[^/]+\/)?[^/]+)/.exec(origin)?.[1] ?? []),
+      ),
+    ];
   }
 
   test.each(["--help", "init"])("%s imports no package but commander", async (arg) => {
@@ -54,6 +65,7 @@ describe("start-up", () => {
 
   test("loads imports no database driver", async () => {
     const packages = await packagesImportedBy(["loads"]);
+    expect(packages).toContain("kysely");
     expect(packages).not.toContain("@duckdb/node-api");
     expect(packages).not.toContain("pg");
   });

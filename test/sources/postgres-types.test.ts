@@ -60,7 +60,9 @@ describe.for(SINKS)("into $type", (sink) => {
     );
     for (const [i, [type, duckType, , spellings = PRINTED]] of TYPES.entries()) {
       const isText = sink.storesAsText.includes(type);
-      const [inPostgres, inDuckDb] = isText ? PRINTED : spellings;
+      // The two databases spell an interval differently, so it is compared by its parts.
+      const [inPostgres, asStored] = spellings;
+      const inDuckDb = isText ? asStored.replaceAll("$", () => `$::${duckType}`) : asStored;
       const expectedType = isText ? "VARCHAR" : duckType;
       expect
         .soft([columnTypes[`c${i}`], columnTypes[`a${i}`]], type)

@@ -1,14 +1,6 @@
 import type { Timestamp } from "../../model/time.ts";
 
-/** `1,234,567`, whatever the locale. */
-export function formatCount(count: number): string {
-  return String(Math.round(count)).replaceAll(/\B(?=(\d{3})+$)/g, ",");
-}
-
-/** `1 row`, `2,000 rows`. */
-export function countOf(count: number, noun: string): string {
-  return `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
-}
+export { countOf, formatCount } from "../../model/counts.ts";
 
 export function formatDuration(milliseconds: number): string {
   if (milliseconds < 9950) return `${(milliseconds / 1000).toFixed(1)} s`;

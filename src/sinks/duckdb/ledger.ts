@@ -14,7 +14,7 @@ export async function appendToLedger(db: Session, ledger: Sql, loads: Load[]): P
     await db.run(
       `insert into ${ledger} by name select ${values.join(", ")}
        where not exists (from ${ledger} where load_id = $load_id)`,
-      { ...load },
+      { ...load, schema_changes: JSON.stringify(load.schema_changes) },
     );
   }
 }

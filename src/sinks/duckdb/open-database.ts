@@ -5,7 +5,7 @@ import { formatTable, type TableName } from "../../model/dataset.ts";
 import { messageOf, RowprintError } from "../../model/errors.ts";
 import type { Load } from "../../model/load.ts";
 import { NO_STATE, parseTableState, type TableState } from "../../model/table-state.ts";
-import type { Target, TargetColumn } from "../../model/target.ts";
+import { noTable, type StoredTable, type Target, type TargetColumn } from "../../model/target.ts";
 import { RESERVED_PREFIX } from "../../model/technical.ts";
 import { parseType } from "../../model/types.ts";
 import { type Commit, LEDGER_SCHEMA, type OpenSink, targetChanged } from "../sink.ts";
@@ -77,17 +77,32 @@ export class OpenDatabase implements OpenSink {
     return this.#savedStates("true");
   }
 
-  async describe(table: TableName): Promise<Target> {
-    const state = await this.#stateOf(table);
-    if (!(await this.#exists(table))) return { table, columns: [], hasRows: false, state };
+  async #describeTable(table: TableName): Promise<StoredTable> {
+    if (!(await this.#exists(table))) return noTable(table);
     const columns = await this.db.describe(`from ${this.#qualified(table)}`);
     const hasRows =
       (await this.db.count(`select count(*) from (from ${this.#qualified(table)} limit 1)`)) > 0;
-    return { table, columns: columns.map(targetColumn), hasRows, state };
+    return { table, columns: columns.map(targetColumn), hasRows };
   }
 
-  rows({ table }: Target): Promise<Sql> {
+  async describe(table: TableName): Promise<Target> {
+    const state = await this.#stateOf(table);
+    const children: StoredTable[] = [];
+    for (const { name } of state.children)
+      children.push(await this.#describeTable({ ...table, name }));
+    return { ...(await this.#describeTable(table)), state, children };
+  }
+
+  rows(target: Target, { table }: StoredTable = target): Promise<Sql> {
     return Promise.resolve(this.#qualified(table));
+  }
+
+  async tableNames(schema: string): Promise<string[]> {
+    const rows = await this.db.texts(
+      `select table_name from information_schema.tables where table_catalog = $catalog and lower(table_schema) = lower($schema)`,
+      { catalog: this.#catalog, schema },
+    );
+    return rows.map(([name]) => name ?? "");
   }
 
   async countRows({ table, hasRows }: Target): Promise<number> {
@@ -100,9 +115,14 @@ export class OpenDatabase implements OpenSink {
     if ((await this.#stateOf(table)).version !== state.version) throw targetChanged(table);
     try {
       await this.#createSchema(table.schema);
-      await writeChange(this.db, this.#qualified(table), commit);
+      for (const change of commit.tables)
+        await writeChange(this.db, this.#qualified(change.target.table), change);
       await this.recordLoads([commit.load], commit.ledgerTable);
       await this.#saveState(table, commit.state);
+      if (commit.inspect) {
+        await this.exposeTables();
+        await commit.inspect();
+      }
       crashPoint("before_commit");
       await this.db.run("commit");
     } catch (cause) {

@@ -3,18 +3,38 @@ import { glob } from "tinyglobby";
 import { crashPoint } from "../../engine/crash-point.ts";
 import { listFolder } from "../../engine/durable.ts";
 import type { Session } from "../../engine/session.ts";
-import { literalPath, quoteName, readParquet, type Sql, textList } from "../../engine/sql.ts";
+import { literalPath, readParquet, type Sql, textList } from "../../engine/sql.ts";
 import { formatTable, type TableName } from "../../model/dataset.ts";
 import { RowprintError } from "../../model/errors.ts";
-import { newId } from "../../model/ids.ts";
-import { type Load, LOAD_FIELDS } from "../../model/load.ts";
+import type { Load } from "../../model/load.ts";
 import { NO_STATE } from "../../model/table-state.ts";
-import type { Target } from "../../model/target.ts";
+import type { StoredTable, Target } from "../../model/target.ts";
 import { type Column, parseType } from "../../model/types.ts";
 import { changesColumns, evolvedColumns } from "../../shape/evolution.ts";
-import { type Commit, LEDGER_SCHEMA, type OpenSink, targetChanged } from "../sink.ts";
-import { type CommitRecord, TableFolder } from "./table-folder.ts";
+import { type Commit, type OpenSink, type TableChange, targetChanged } from "../sink.ts";
+import { type CommitRecord, type TableFiles, TableFolder } from "./table-folder.ts";
 import { type Contents, VersionWriter } from "./version.ts";
+import { exposeFolder } from "./views.ts";
+
+function filesNamed(record: CommitRecord | undefined, { name }: TableName): TableFiles | undefined {
+  return record?.tables.find((table) => table.name === name);
+}
+
+function storedTable(record: CommitRecord | undefined, table: TableName): StoredTable {
+  const { columns = [], files = [] } = filesNamed(record, table) ?? {};
+  return {
+    table,
+    columns: columns.map(({ name, type }) => ({ name, type, nativeType: type })),
+    hasRows: files.some(({ rows }) => rows > 0),
+  };
+}
+
+function changesAnything({ changes, evolution }: TableChange): boolean {
+  const { replace, insert, update, delete: removed } = changes;
+  return (
+    replace || changesColumns(evolution) || [insert, update, removed].some(({ count }) => count > 0)
+  );
+}
 
 export class OpenFolder implements OpenSink {
   readonly db: Session;
@@ -41,15 +61,9 @@ export class OpenFolder implements OpenSink {
   async describe(table: TableName): Promise<Target> {
     const folder = new TableFolder(this.#root, table);
     const record = await folder.latest();
-    if (record?.version_folder) {
-      const columns = record.columns.map(({ name, type }) => ({ name, type, nativeType: type }));
-      return {
-        table,
-        columns,
-        hasRows: record.files.some(({ rows }) => rows > 0),
-        state: record.state,
-      };
-    }
+    const state = record?.state ?? NO_STATE;
+    const children = state.children.map(({ name }) => storedTable(record, { ...table, name }));
+    if (record?.version_folder) return { ...storedTable(record, table), state, children };
     await this.#refuseNesting(table);
     const rows = await this.#foreignRows(folder);
     const found = rows ? await this.db.describe(`from ${rows}`) : [];
@@ -58,7 +72,7 @@ export class OpenFolder implements OpenSink {
       type: parseType(nativeType),
       nativeType,
     }));
-    return { table, columns, hasRows: rows !== undefined, state: record?.state ?? NO_STATE };
+    return { table, columns, hasRows: rows !== undefined, state, children };
   }
 
   /** One table's glob must not match another's files. */
@@ -85,36 +99,49 @@ export class OpenFolder implements OpenSink {
       : undefined;
   }
 
-  async #contents(folder: TableFolder, record: CommitRecord | undefined): Promise<Contents> {
+  async #contents(
+    folder: TableFolder,
+    record: CommitRecord | undefined,
+    table: TableName,
+  ): Promise<Contents> {
     if (!record?.version_folder) {
-      const adopted = await this.#foreignRows(folder);
+      const adopted = table.name === folder.table.name && (await this.#foreignRows(folder));
       return adopted ? { adopted } : { files: [] };
     }
-    const files = folder
-      .filesOf(record)
-      .map((path, index) => ({ path, rows: record.files[index]?.rows ?? 0 }));
+    const saved = filesNamed(record, table);
+    const files = saved ? folder.filesOf(record, saved) : [];
     const missing = files.find(({ path }) => !existsSync(path));
     if (!missing) return { files };
     throw new RowprintError(
       "state",
-      `A file of ${formatTable(folder.table)} is missing: ${missing.path}`,
+      `A file of ${formatTable(table)} is missing: ${missing.path}`,
       {
         hint: "Restore it, or load the table again with --full-refresh.",
       },
     );
   }
 
-  async rows({ table }: Target): Promise<Sql> {
-    const folder = new TableFolder(this.#root, table);
-    const contents = await this.#contents(folder, await folder.latest());
+  async rows(target: Target, { table }: StoredTable = target): Promise<Sql> {
+    const folder = new TableFolder(this.#root, target.table);
+    const contents = await this.#contents(folder, await folder.latest(), table);
     return "adopted" in contents
       ? contents.adopted
       : readParquet(contents.files.map(({ path }) => path));
   }
 
+  async tableNames(schema: string): Promise<string[]> {
+    // A table's link comes after its commit, and so may be missing.
+    const saved = (await this.states()).filter(({ table }) => table.schema === schema);
+    const names = saved.flatMap(({ table, state }) =>
+      [table, ...state.children].map(({ name }) => name),
+    );
+    return [...names, ...(await TableFolder.namesIn(this.#root, schema))];
+  }
+
   async countRows(target: Target): Promise<number> {
     const record = await new TableFolder(this.#root, target.table).latest();
-    if (record?.version_folder) return record.files.reduce((sum, { rows }) => sum + rows, 0);
+    const saved = filesNamed(record, target.table);
+    if (saved) return saved.files.reduce((sum, { rows }) => sum + rows, 0);
     return target.hasRows ? this.db.count(`select count(*) from ${await this.rows(target)}`) : 0;
   }
 
@@ -124,6 +151,10 @@ export class OpenFolder implements OpenSink {
     const current = await folder.latest();
     if ((current?.state.version ?? 0) !== target.state.version) throw targetChanged(target.table);
     const record = { load, state, ...(await this.#writeVersion(folder, current, commit)) };
+    if (commit.inspect) {
+      await exposeFolder(this.db, this.#root, commit.ledgerTable, { folder, record });
+      await commit.inspect();
+    }
     crashPoint("before_commit");
     await folder.addRecord(record);
     crashPoint("before_publish");
@@ -132,15 +163,14 @@ export class OpenFolder implements OpenSink {
   }
 
   async #writeVersion(folder: TableFolder, current: CommitRecord | undefined, commit: Commit) {
-    const { target, evolution, changes, load } = commit;
+    const { target, load } = commit;
     const isOurs = Boolean(current?.version_folder);
-    const changesRows =
-      changes.replace ||
-      [changes.insert, changes.update, changes.delete].some(({ count }) => count > 0);
-    const columns = this.#columnsAfter(commit, isOurs);
-    if (columns.length === 0 || (isOurs && !changesRows && !changesColumns(evolution))) {
-      const { version_folder = null, previous_folder = null, files = [] } = current ?? {};
-      return { columns, version_folder, previous_folder, files };
+    const changed = commit.tables
+      .map((change) => ({ change, columns: this.#columnsAfter(change, isOurs) }))
+      .filter(({ columns }) => columns.length > 0);
+    if (changed.length === 0 || (isOurs && !commit.tables.some(changesAnything))) {
+      const { version_folder = null, previous_folder = null, tables = [] } = current ?? {};
+      return { version_folder, previous_folder, tables };
     }
     if (!isOurs && !commit.adopt && (await listFolder(folder.path)).length > 0) {
       throw new RowprintError(
@@ -151,19 +181,27 @@ export class OpenFolder implements OpenSink {
         },
       );
     }
-    const contents = changes.replace ? { files: [] } : await this.#contents(folder, current);
-    const files = await new VersionWriter(this.db, folder.versionPath(load.load_id), columns).write(
-      contents,
-      commit,
+    const tables: TableFiles[] = [];
+    for (const { change, columns } of changed) {
+      const { table } = change.target;
+      const contents = change.changes.replace
+        ? { files: [] }
+        : await this.#contents(folder, current, table);
+      const writer = new VersionWriter(
+        this.db,
+        folder.filesPath(load.load_id, table.name),
+        columns,
+      );
+      tables.push({ name: table.name, columns, files: await writer.write(contents, change) });
+    }
+    const keepsFiles = tables.some(({ files }) =>
+      files.some(({ name }) => !name.startsWith(load.load_id)),
     );
-    const earlier = new Set(current?.files.map(({ name }) => name));
-    const previous_folder = files.some(({ name }) => earlier.has(name))
-      ? (current?.version_folder ?? null)
-      : null;
-    return { columns, version_folder: load.load_id, previous_folder, files };
+    const previous_folder = keepsFiles ? (current?.version_folder ?? null) : null;
+    return { version_folder: load.load_id, previous_folder, tables };
   }
 
-  #columnsAfter({ target, evolution, changes }: Commit, isOurs: boolean): Column[] {
+  #columnsAfter({ target, evolution, changes }: TableChange, isOurs: boolean): Column[] {
     if (!isOurs && changes.replace && changes.insert.columns.length > 0)
       return changes.insert.columns;
     return evolvedColumns(target.columns, evolution).map(({ name, type, nativeType }) => {
@@ -194,30 +232,7 @@ export class OpenFolder implements OpenSink {
     return folder.findLoad(load_id);
   }
 
-  async exposeTables(ledgerTable: string): Promise<void> {
-    // Views in the session's temporary catalog cannot have schemas.
-    const catalog = `folder_${newId()}`;
-    await this.db.run(`attach ':memory:' as ${catalog}; use ${catalog}`);
-    this.db.afterwards(`use memory; detach ${catalog}`);
-    const addView = async ({ schema, name }: TableName, query: Sql) => {
-      if (schema) await this.db.run(`create schema if not exists ${quoteName(schema)}`);
-      await this.db.run(
-        `create view if not exists ${quoteName(schema || "main", name)} as ${query}`,
-      );
-    };
-    const records: string[] = [];
-    for (const folder of await TableFolder.list(this.#root)) {
-      const record = await folder.latest();
-      if (record?.version_folder)
-        await addView(folder.table, `from ${readParquet(folder.filesOf(record))}`);
-      records.push(...(await folder.recordPaths()));
-    }
-    if (records.length === 0) return;
-    const fields = Object.entries(LOAD_FIELDS).map(([name, type]) => `${name} ${type}`);
-    await addView(
-      { schema: LEDGER_SCHEMA, name: ledgerTable },
-      `select unnest(load) from read_json(${textList(records.map(literalPath))},
-         columns = {load: 'struct(${fields.join(", ")})'}, hive_partitioning = false, maximum_object_size = ${2 ** 28})`,
-    );
+  exposeTables(ledgerTable: string): Promise<void> {
+    return exposeFolder(this.db, this.#root, ledgerTable);
   }
 }

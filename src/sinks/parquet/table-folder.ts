@@ -1,5 +1,6 @@
 import { lstat, mkdir, readFile, readlink, rename, rm, rmdir, symlink } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
+import { unescape as decodePercents } from "node:querystring";
 import { z } from "zod";
 import { createFile, ifPresent, listFolder, replaceFile, syncPath } from "../../engine/durable.ts";
 import type { TableName } from "../../model/dataset.ts";
@@ -12,18 +13,26 @@ import { targetChanged } from "../sink.ts";
 
 export const METADATA_FOLDER = "_rowprint";
 
+const TableFiles = z.object({
+  name: z.string(),
+  columns: z.array(z.object({ name: z.string(), type: StoredType })),
+  files: z.array(z.object({ name: z.string(), rows: z.int() })),
+});
+export type TableFiles = z.infer<typeof TableFiles>;
+
 const CommitRecord = z.object({
   load: LoadRecord,
   state: TableState,
-  columns: z.array(z.object({ name: z.string(), type: StoredType })),
-  /** The folder under `.versions` that holds exactly `files`; null while there is no table. */
+  /** The table and its children, as far as they exist. */
+  tables: z.array(TableFiles),
+  /** The folder under `.versions` that holds exactly their files; null while there is no table. */
   version_folder: z.string().nullable(),
   /** The one before, while a reader that is listing it could mistake a part for the whole. */
   previous_folder: z.string().nullable(),
-  files: z.array(z.object({ name: z.string(), rows: z.int() })),
 });
 export type CommitRecord = z.infer<typeof CommitRecord>;
 
+const CURRENT = ".current";
 const RECORD_NAME = /^\d{10}\.json$/;
 
 function percentEncoded(text: string, unsafe: RegExp): string {
@@ -39,18 +48,21 @@ function pathStep(name: string): string {
 }
 
 /**
- * A table on disk. Its numbered commit records say what it holds. Each version is a folder of hard
- * links to its files, and the table's own path is a symbolic link to the current one.
+ * A table and its children on disk. Numbered commit records say what they hold. Each version is a
+ * folder of hard links to their files. Every table's path leads through one symbolic link to the
+ * current version, so that they all change at once.
  */
 export class TableFolder {
   readonly table: TableName;
   /** What readers glob. */
   readonly path: string;
+  readonly #root: string;
   readonly #metadata: string;
 
   constructor(root: string, table: TableName) {
     const steps = [table.schema, table.name].filter(Boolean).map(pathStep);
     this.table = table;
+    this.#root = root;
     this.path = join(root, ...steps);
     this.#metadata = join(
       root,
@@ -70,12 +82,26 @@ export class TableFolder {
       });
   }
 
-  versionPath(...steps: string[]): string {
+  #versionPath(...steps: string[]): string {
     return join(this.#metadata, ".versions", ...steps);
   }
 
-  filesOf({ version_folder, files }: CommitRecord): string[] {
-    return files.map(({ name }) => this.versionPath(version_folder ?? "", name));
+  /** Where one version keeps the files of the table, or of the child, with this name. */
+  filesPath(version: string, name: string): string {
+    return this.#versionPath(version, pathStep(name));
+  }
+
+  filesOf(
+    { version_folder }: CommitRecord,
+    { name, files }: TableFiles,
+  ): { path: string; rows: number }[] {
+    const folder = this.filesPath(version_folder ?? "", name);
+    return files.map((file) => ({ path: join(folder, file.name), rows: file.rows }));
+  }
+
+  /** The names that tables of this schema cannot take. */
+  static async namesIn(root: string, schema: string): Promise<string[]> {
+    return (await listFolder(join(root, pathStep(schema)))).map((name) => decodePercents(name));
   }
 
   #recordPath(version: number): string {
@@ -124,38 +150,49 @@ export class TableFolder {
   }
 
   /** Shows the latest version to readers. Gives the new place of a folder that stood in the way. */
-  async publish({ version_folder }: CommitRecord): Promise<string | undefined> {
+  async publish({ version_folder, tables }: CommitRecord): Promise<string | undefined> {
     if (version_folder === null) return undefined;
-    const parent = dirname(this.path);
-    const destination = relative(parent, this.versionPath(version_folder));
-    const present = await ifPresent(lstat(this.path));
-    if (present?.isSymbolicLink() && (await readlink(this.path)) === destination) return undefined;
+    const current = join(this.#metadata, CURRENT);
+    await this.#link(current, this.#versionPath(version_folder));
+    let movedTo: string | undefined;
+    for (const { name } of tables) {
+      const { path } = new TableFolder(this.#root, { ...this.table, name });
+      movedTo = (await this.#link(path, join(current, pathStep(name)))) ?? movedTo;
+    }
+    return movedTo;
+  }
 
-    const draft = this.versionPath("link");
+  async #link(path: string, to: string): Promise<string | undefined> {
+    const parent = dirname(path);
+    const destination = relative(parent, to);
+    const present = await ifPresent(lstat(path));
+    if (present?.isSymbolicLink() && (await readlink(path)) === destination) return undefined;
+
+    const draft = this.#versionPath("link");
     await mkdir(parent, { recursive: true });
     await rm(draft, { force: true });
     await symlink(destination, draft);
-    const movedTo = present?.isDirectory() ? await this.#moveAside() : undefined;
-    await rename(draft, this.path);
+    const movedTo = present?.isDirectory() ? await this.#moveAside(path) : undefined;
+    await rename(draft, path);
     await syncPath(parent);
     return movedTo;
   }
 
-  async #moveAside(): Promise<string | undefined> {
-    if ((await listFolder(this.path)).length === 0) {
-      await rmdir(this.path);
+  async #moveAside(path: string): Promise<string | undefined> {
+    if ((await listFolder(path)).length === 0) {
+      await rmdir(path);
       return undefined;
     }
     const place = join(this.#metadata, `.adopted-${newId()}`);
-    await rename(this.path, place);
+    await rename(path, place);
     return place;
   }
 
   /** Removes what no reader can reach, and cuts an older record down to its ledger row. */
   async tidy({ version_folder, previous_folder, state }: CommitRecord): Promise<void> {
-    for (const name of await listFolder(this.versionPath())) {
+    for (const name of await listFolder(this.#versionPath())) {
       if (name !== version_folder && name !== previous_folder)
-        await rm(this.versionPath(name), { recursive: true, force: true });
+        await rm(this.#versionPath(name), { recursive: true, force: true });
     }
     if (state.version <= 2) return;
     const older = this.#recordPath(state.version - 2);

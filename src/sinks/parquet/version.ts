@@ -11,9 +11,9 @@ import type { Column } from "../../model/types.ts";
 import { asColumns, changesColumns } from "../../shape/evolution.ts";
 import type { ChangeSet } from "../../strategies/strategy.ts";
 import type { TableChange } from "../sink.ts";
-import type { CommitRecord } from "./table-folder.ts";
+import type { TableFiles } from "./table-folder.ts";
 
-type DataFile = CommitRecord["files"][number];
+type DataFile = TableFiles["files"][number];
 
 /** What the table holds before the commit: files of ours, or rows of an adopted folder. */
 export type Contents = { files: { path: string; rows: number }[] } | { adopted: Sql };
@@ -64,7 +64,7 @@ export class VersionWriter {
   readonly #files: DataFile[] = [];
   #created = 0;
 
-  /** The folder is named after the load, as are its new files, so that no name is used twice. */
+  /** The folder's parent is named after the load, as are new files, so that no name is used twice. */
   constructor(db: Session, folder: string, columns: Column[]) {
     this.#db = db;
     this.#folder = folder;
@@ -81,6 +81,7 @@ export class VersionWriter {
       await this.#addQuery(`from ${selectRows(noRows(this.#columns))}`, { evenIfEmpty: true });
     await syncPath(this.#folder);
     await syncPath(dirname(this.#folder));
+    await syncPath(dirname(dirname(this.#folder)));
     return this.#files;
   }
 
@@ -106,7 +107,7 @@ export class VersionWriter {
   }
 
   async #insert(rows: Rows): Promise<void> {
-    const isReady = isDeepStrictEqual(rows.columns, this.#columns);
+    const isReady = !rows.hasOtherColumns && isDeepStrictEqual(rows.columns, this.#columns);
     for (const file of rows.count > 0 ? rows.files : []) {
       if (isReady) await this.#addFile(file);
       else
@@ -117,7 +118,7 @@ export class VersionWriter {
   #newPath(): string {
     return join(
       this.#folder,
-      `${basename(this.#folder)}-${String(this.#created++).padStart(5, "0")}.parquet`,
+      `${basename(dirname(this.#folder))}-${String(this.#created++).padStart(5, "0")}.parquet`,
     );
   }
 

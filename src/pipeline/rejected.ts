@@ -1,0 +1,131 @@
+import { selectRows } from "../engine/rows.ts";
+import type { Session } from "../engine/session.ts";
+import type { Sql } from "../engine/sql.ts";
+import { sha256 } from "../model/ids.ts";
+import type { Load } from "../model/load.ts";
+import type { Rejection } from "../model/rejection.ts";
+import { redact } from "../model/secrets.ts";
+import type { SourceSpec } from "../manifest/pipeline.ts";
+import { typedKey } from "../shape/rejections.ts";
+import type { Quarantine, Scope } from "../store/quarantine.ts";
+import { writtenRecords } from "../strategies/descendants.ts";
+import type { ChangeSet } from "../strategies/strategy.ts";
+import type { CommitJob } from "./commit.ts";
+import { sourceKey, targetKey, type Task } from "./task.ts";
+
+const PAGE = 5000;
+
+export type ContractCounts = Pick<Load, "quarantined_rows" | "coerced_rows" | "nulled_rows">;
+
+/** What a replay knows of the source. */
+export type SavedStream = Pick<Task, "stream" | "identity"> & { written: string };
+
+export function scopeOf(task: Task): Scope {
+  return { target_key: targetKey(task), source_key: sourceKey(task.identity) };
+}
+
+/** Tells apart the manifest's entries for one table, without asking their sources. */
+export function writtenSource(
+  { keys, table, query }: SourceSpec,
+  secrets: readonly string[],
+): string {
+  const texts = Object.values(keys).filter((value) => typeof value === "string");
+  return sha256(redact(JSON.stringify([texts, table, query]), secrets));
+}
+
+/** A read that overlaps the last one meets the same bad rows again; they are left out, copy for copy. */
+async function withoutKnown(
+  db: Session,
+  rejections: Sql,
+  known: Map<string, number>,
+): Promise<Sql> {
+  if (known.size === 0) return rejections;
+  await db.run(
+    `create or replace temp table known as select unnest(from_json($json, '[{"fingerprint": "text", "copies": "bigint"}]'), max_depth := 2)`,
+    { json: JSON.stringify([...known].map(([fingerprint, copies]) => ({ fingerprint, copies }))) },
+  );
+  return `(from ${rejections} left join known using (fingerprint)
+    qualify kind <> 'rejected' or row_number() over (partition by fingerprint order by "#place") > coalesce(copies, 0))`;
+}
+
+/** Fills the temporary table `set_aside` with the load's new rejections, in order, and counts them. */
+export async function listSetAside(
+  db: Session,
+  { plan, staged, quarantine }: CommitJob,
+  changes: ChangeSet,
+): Promise<ContractCounts> {
+  const { rejections, rows, layout, cursor } = staged;
+  if (rejections.count === 0) return { quarantined_rows: 0, coerced_rows: 0, nulled_rows: 0 };
+  const hasRecords = rows.columns.some(({ name }) => name === "#record");
+  const overlaps = plan.checkpoint && cursor && !plan.replays;
+  const all = `(select *, row_number() over () as "#place" from ${selectRows(rejections)})`;
+  const fresh = overlaps
+    ? await withoutKnown(db, all, await quarantine.fingerprints(scopeOf(plan.task)))
+    : all;
+  const lastOfKey =
+    hasRecords && plan.strategy.needsKey
+      ? `select ${typedKey(layout)} as typed_key, max("#record") as "#last" from ${selectRows(rows)} group by all`
+      : `select null::text as typed_key, null::bigint as "#last"`;
+  await db.run(
+    `create or replace temp table set_aside as
+     select *, kind = 'nulled' or coalesce("#last" <= "#record", true) as is_latest from ${fresh} left join (${lastOfKey}) using (typed_key)
+     where kind = 'rejected' ${hasRecords ? `or "#record" in (${writtenRecords(changes)})` : ""}
+     order by min("#place") over (partition by file), record_number, "#place"`,
+  );
+  const counts = new Map(
+    (await db.texts(`select kind, count(*) from set_aside group by all`)).map(([kind, count]) => [
+      kind,
+      Number(count),
+    ]),
+  );
+  return {
+    quarantined_rows: counts.get("rejected") ?? 0,
+    coerced_rows: counts.get("coerced") ?? 0,
+    nulled_rows: counts.get("nulled") ?? 0,
+  };
+}
+
+async function* pagesOfSetAside(db: Session): AsyncGenerator<Rejection[]> {
+  const fields = [
+    "kind",
+    "column",
+    "reason",
+    "record",
+    "file",
+    "line",
+    "record_number",
+    "key",
+    "is_latest",
+    "fingerprint",
+    "encoding",
+  ];
+  const json = `json_object(${fields.map((name) => `'${name}', "${name}"`).join(", ")})`;
+  const count = await db.count("select count(*) from set_aside");
+  for (let start = 0; start < count; start += PAGE) {
+    const rows = await db.texts(
+      `select ${json} from set_aside where rowid >= ${start} and rowid < ${start + PAGE} and kind <> 'coerced' order by rowid`,
+    );
+    yield rows.map(([text]) => JSON.parse(text ?? "") as Rejection);
+  }
+}
+
+/** Puts `set_aside` in the store, where it counts only once the load has committed. */
+export async function storeSetAside(
+  db: Session,
+  quarantine: Quarantine,
+  task: Task,
+  load: Load,
+  secrets: readonly string[],
+): Promise<void> {
+  if (load.quarantined_rows + load.nulled_rows === 0) return;
+  const saved: SavedStream = {
+    stream: { ...task.stream, columns: undefined },
+    identity: task.identity,
+    written: writtenSource(task.spec.source, secrets),
+  };
+  await quarantine.add(
+    load.load_id,
+    { ...scopeOf(task), stream: JSON.stringify(saved) },
+    pagesOfSetAside(db),
+  );
+}

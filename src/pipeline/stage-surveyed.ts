@@ -1,0 +1,182 @@
+import pLimit from "p-limit";
+import { concatRows, type Rows } from "../engine/rows.ts";
+import type { Session } from "../engine/session.ts";
+import { formatTable } from "../model/dataset.ts";
+import { HeaderSpellings } from "../shape/headers.ts";
+import type { Recipe } from "../shape/recipe.ts";
+import { stageMalformed } from "../shape/rejections.ts";
+import { recordKeys } from "../shape/relation.ts";
+import { countRepeats, listFirstIds } from "../shape/repeats.ts";
+import { concatRecords, type StagedRecords } from "../shape/stage.ts";
+import { mergeSurveys, type Survey } from "../shape/survey.ts";
+import { Surveyor } from "../shape/surveyor.ts";
+import type { Batch } from "../sources/batch.ts";
+import { refuseIfStrict } from "./contract.ts";
+import type { FetchedBatch } from "./fetch-chunks.ts";
+import { planShape } from "./load-plan.ts";
+import {
+  fetchAll,
+  inEngine,
+  type KnownBatch,
+  openBatch,
+  openRelation,
+  queries,
+  recipeFor,
+  stage,
+  type Staged,
+  type StagingJob,
+  startPhase,
+} from "./staging-job.ts";
+
+interface SurveyedBatch extends Omit<KnownBatch, "number"> {
+  survey: Survey;
+  malformed: Partial<StagedRecords>;
+}
+
+/** Takes a batch's malformed records out of memory. */
+async function setAsideMalformed(
+  db: Session,
+  { plan, area }: StagingJob,
+  batch: Batch,
+): Promise<Partial<StagedRecords>> {
+  if (!("malformed" in batch) || batch.malformed.length === 0) return {};
+  const { sink, columns } = plan.task.spec;
+  const rejections = await stageMalformed(
+    db,
+    batch.malformed,
+    columns.some(({ mask }) => mask),
+    area.newPath(),
+  );
+  await refuseIfStrict(db, sink, rejections);
+  return { rejections, rejected: rejections.count };
+}
+
+function surveyBatch(job: StagingJob, { batch, readAt }: FetchedBatch): Promise<SurveyedBatch> {
+  const { spec, stream, table } = job.plan.task;
+  return inEngine(job, async (db) => {
+    const malformed = await setAsideMalformed(db, job, batch);
+    const keys = await recordKeys(db, batch, spec.source.limits.columns);
+    const relation = await openRelation(db, job, batch, keys);
+    for (const warning of relation.warnings ?? [])
+      job.workspace.warn(`${formatTable(table)}: ${warning}`);
+    const found = await new Surveyor(db, spec, stream.primaryKey).survey(relation);
+    return {
+      ...found,
+      keys,
+      malformed,
+      readAt,
+      batch: "malformed" in batch ? { ...batch, malformed: [] } : batch,
+    };
+  });
+}
+
+function withKnownHeader(surveyed: SurveyedBatch, spellings: HeaderSpellings): SurveyedBatch {
+  const {
+    batch,
+    survey: [root],
+  } = surveyed;
+  if (batch.format !== "csv") return surveyed;
+  const header = spellings.align(batch.header);
+  const fields = root.fields.map((field, index) => ({
+    ...field,
+    name: header[index] ?? field.name,
+  }));
+  return { ...surveyed, batch: { ...batch, header }, survey: [{ ...root, fields }] };
+}
+
+/** The first pass. Batches are surveyed side by side, even those of one file. */
+async function surveyAll(job: StagingJob, known: Survey[]) {
+  const { read, plan } = job;
+  const advance = startPhase(job, "reading", read.estimatedRows);
+  const chunks = read.chunks.map((): Promise<SurveyedBatch>[] => []);
+  const running: Promise<unknown>[] = [];
+  const { limits } = plan.task.spec.source;
+  let sofar = mergeSurveys([], limits);
+  let rows = 0;
+  try {
+    await fetchAll(job, {
+      async batch(index, fetched) {
+        const surveyed = surveyBatch(job, fetched).then((result) => {
+          // So that a source past a limit is refused before the rest is read.
+          sofar = mergeSurveys([sofar, result.survey], limits);
+          const count = "rows" in result.batch ? result.batch.rows : 0;
+          rows += count;
+          advance(count);
+          return result;
+        });
+        surveyed.catch(() => {});
+        chunks[index]?.push(surveyed);
+        if (running.push(surveyed) >= queries.concurrency) await running.shift();
+      },
+    });
+  } finally {
+    await Promise.allSettled(running);
+  }
+  const spellings = new HeaderSpellings(plan.target.state.names.map(([name]) => name));
+  const batches = (await Promise.all(chunks.flat())).map((batch, number) => ({
+    ...withKnownHeader(batch, spellings),
+    number,
+  }));
+  return {
+    batches,
+    rows,
+    survey: mergeSurveys([...known, ...batches.map(({ survey }) => survey)], limits),
+  };
+}
+
+async function findRepeats(
+  job: StagingJob,
+  batches: KnownBatch[],
+  recipe: Recipe,
+): Promise<Rows | undefined> {
+  const { key, children } = recipe.layout;
+  if (job.plan.task.stream.kind !== "table" || key.length > 0 || children.length === 0)
+    return undefined;
+  const parts = await mapSettled(batches, queries.concurrency, (known) =>
+    inEngine(job, async (db) =>
+      listFirstIds(db, await openBatch(db, job, known), recipe, job.area.newPath()),
+    ),
+  );
+  return inEngine(job, (db) =>
+    countRepeats(db, concatRows(parts[0]?.columns ?? [], parts), job.area.newPath()),
+  );
+}
+
+/** Every batch is surveyed first, and stays spooled until the types are settled. `known` is what the source states. */
+export async function stageSurveyed(job: StagingJob, known: Survey[]): Promise<Staged> {
+  const { workspace, plan, read, area } = job;
+  await area.startEmpty();
+  const { batches, rows, survey } = await surveyAll(job, known);
+  const shape = await planShape(workspace, plan, survey);
+  const plain = recipeFor(job, shape);
+  const recipe = { ...plain, repeats: await findRepeats(job, batches, plain) };
+  const advance = startPhase(job, "shaping", rows || read.estimatedRows);
+  const parts = await mapSettled(batches, queries.concurrency, async (batch) => {
+    const records = await stage(job, batch, recipe);
+    advance((records.rows?.count ?? 0) + (records.rejected ?? 0));
+    return [records, batch.malformed];
+  });
+  return { ...shape, ...concatRecords(recipe, parts.flat()) };
+}
+
+/** Starts nothing after a failure, and throws the earliest item's once all work has stopped. */
+async function mapSettled<T, R>(
+  items: T[],
+  concurrency: number,
+  work: (item: T) => Promise<R>,
+): Promise<R[]> {
+  const limit = pLimit({ concurrency, rejectOnClear: true });
+  const results = items.map((item) =>
+    limit(() =>
+      work(item).catch((error: unknown) => {
+        limit.clearQueue();
+        throw error;
+      }),
+    ),
+  );
+  const failure = (await Promise.allSettled(results)).find(
+    (result) => result.status === "rejected",
+  );
+  if (failure) throw failure.reason;
+  return Promise.all(results);
+}

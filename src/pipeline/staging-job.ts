@@ -1,0 +1,160 @@
+import { rm } from "node:fs/promises";
+import { availableParallelism } from "node:os";
+import pLimit from "p-limit";
+import { crashPoint } from "../engine/crash-point.ts";
+import type { Session } from "../engine/session.ts";
+import { formatTable } from "../model/dataset.ts";
+import { RowprintError } from "../model/errors.ts";
+import type { Progress } from "../model/reporter.ts";
+import type { Relation } from "../shape/field.ts";
+import type { Outline } from "../shape/nesting.ts";
+import type { Recipe } from "../shape/recipe.ts";
+import { relationOf } from "../shape/relation.ts";
+import type { OpenBatch } from "../shape/root-table.ts";
+import { stageBatch, type StagedRecords } from "../shape/stage.ts";
+import type { LoadStamp } from "../shape/stamps.ts";
+import type { Batch } from "../sources/batch.ts";
+import type { Read, ReadRequest } from "../sources/source.ts";
+import { refuseIfStrict } from "./contract.ts";
+import { type ChunkHandler, fetchChunks, type FetchedBatch } from "./fetch-chunks.ts";
+import type { LoadPlan, Shape } from "./load-plan.ts";
+import type { StagingArea } from "./staging-area.ts";
+import { sourceTableOf } from "./task.ts";
+import type { Workspace } from "./workspace.ts";
+
+export interface Staged extends Shape, StagedRecords {}
+
+export interface StagingJob {
+  workspace: Workspace;
+  plan: LoadPlan;
+  request: ReadRequest;
+  read: Read;
+  area: StagingArea;
+  stamp: LoadStamp;
+}
+
+/** A batch, with all that it takes to open it. Plain data. */
+export interface KnownBatch extends FetchedBatch {
+  /** Distinct among the load's batches. */
+  number: number;
+  /** The top-level keys of JSON records. */
+  keys: string[];
+  outline: Outline;
+}
+
+// A query holds one of Node's four worker threads, and spooling needs one too.
+export const queries = pLimit(Math.min(availableParallelism(), 3));
+
+export function inEngine<T>(
+  { workspace }: StagingJob,
+  work: (db: Session) => Promise<T>,
+): Promise<T> {
+  return queries(() => workspace.engine.session(work, workspace.signal));
+}
+
+export function fetchAll(
+  { workspace, plan, read, area }: StagingJob,
+  handler: ChunkHandler,
+): Promise<void> {
+  return fetchChunks(
+    { read, folder: area.folder, slots: plan.task.slots, signal: workspace.signal },
+    handler,
+  );
+}
+
+/** Reports a phase's start, and returns the function that counts its rows. */
+export function startPhase(
+  { workspace, plan, stamp }: StagingJob,
+  phase: Progress["phase"],
+  expectedRows: number | undefined,
+) {
+  let rows = 0;
+  const advance = (more: number) => {
+    rows += more;
+    const fraction = expectedRows ? Math.min(rows / expectedRows, 1) : undefined;
+    workspace.reporter.progress({
+      loadId: stamp.loadId,
+      table: formatTable(plan.task.table),
+      phase,
+      rows,
+      fraction,
+    });
+  };
+  advance(0);
+  return advance;
+}
+
+export function recipeFor({ plan, stamp }: StagingJob, { layout, cursor, from }: Shape): Recipe {
+  const { task, strategy, replays } = plan;
+  const { schema, name } = sourceTableOf(task);
+  const { type, id, filter } = task.spec.source;
+  const { normalization, contract } = task.spec.sink;
+  const filtersItself = task.stream.kind === "table";
+  const changesValues = ["coerce", "warn"].includes(contract.enforcement);
+  // Among records with one key, the order tells a later replay which is the newest.
+  const ordersRejections = strategy.needsKey && !filtersItself;
+  return {
+    layout,
+    normalization,
+    enforcement: contract.enforcement,
+    source: { type, schema, table: name, id },
+    stamp,
+    filter: filtersItself ? undefined : filter,
+    bound: !filtersItself && cursor && from !== undefined ? { cursor, from } : undefined,
+    keepsRecord: layout.children.length > 0 || changesValues || ordersRejections || replays,
+  };
+}
+
+/** Every pass over a batch reads it through this. */
+export function openRelation(
+  db: Session,
+  { read }: StagingJob,
+  batch: Batch,
+  keys: string[],
+): Promise<Relation> {
+  return relationOf(db, batch, { columns: read.columns, keys });
+}
+
+export async function openBatch(
+  db: Session,
+  job: StagingJob,
+  { batch, keys, outline, number, readAt }: KnownBatch,
+): Promise<OpenBatch> {
+  return { relation: await openRelation(db, job, batch, keys), outline, number, readAt };
+}
+
+/** Stages a batch, and removes its spool file. */
+export async function stage(
+  job: StagingJob,
+  known: KnownBatch,
+  recipe: Recipe,
+): Promise<Partial<StagedRecords>> {
+  const { batch } = known;
+  const { task } = job.plan;
+  const output = { newPath: () => job.area.newPath(), sinkLimit: task.sink.limit };
+  const staged =
+    batch.format !== "parquet" && batch.rows === 0
+      ? undefined
+      : await inEngine(job, async (db) => {
+          const records = await stageBatch(db, await openBatch(db, job, known), recipe, output);
+          await refuseIfStrict(db, task.spec.sink, records.rejections);
+          return records;
+        });
+  if (batch.format !== "parquet") {
+    if (staged && !recipe.filter && !recipe.bound) requireAll(batch.rows, staged);
+    await rm(batch.path);
+  }
+  crashPoint("batch_staged");
+  return staged ?? {};
+}
+
+function requireAll(read: number, { rows, rejected }: StagedRecords): void {
+  if (rows.count + rejected === read) return;
+  throw new RowprintError(
+    "internal",
+    `${read} rows were read, but ${rows.count} were staged and ${rejected} rejected`,
+    {
+      hint: "Nothing was loaded. This is a fault in rowprint; please report it.",
+    },
+  );
+}

@@ -1,0 +1,113 @@
+import { quoteName, type Sql } from "../engine/sql.ts";
+import type { Contract } from "../manifest/pipeline.ts";
+import type { TechnicalColumn } from "../model/technical.ts";
+import { coerce } from "./coerce.ts";
+import { convert } from "./convert.ts";
+import {
+  columnFaults,
+  type Fault,
+  type FaultTest,
+  MEND_THE_RECORD,
+  type SinkLimit,
+} from "./faults.ts";
+import type { Field, Relation } from "./field.ts";
+import type { Stamps } from "./stamps.ts";
+import type { LayoutColumn } from "./table-layout.ts";
+
+export interface TableToShape {
+  relation: Pick<Relation, "from" | "faults">;
+  fields: Field[];
+  columns: LayoutColumn[];
+  key: LayoutColumn[];
+  /** Typed too, but neither checked nor staged. */
+  unloaded: LayoutColumn[];
+  technical: TechnicalColumn[];
+  stamps: Stamps;
+  /** More of the select list, over the relation; the Nth column's value is `cN`. */
+  extras: Sql[];
+}
+
+/**
+ * Writes the queries that type, check and stamp the tables of one batch. Each has three more columns:
+ * `#rejected` and `#nulled`, the index in `faults` of the row's first such fault, and `#coerced`.
+ */
+export class Shaper {
+  readonly faults: Fault[] = [];
+  readonly #enforcement: Contract["enforcement"];
+  readonly #sinkLimit: SinkLimit;
+
+  constructor(enforcement: Contract["enforcement"], sinkLimit: SinkLimit) {
+    this.#enforcement = enforcement;
+    this.#sinkLimit = sinkLimit;
+  }
+
+  #firstOf(tests: FaultTest[]): Sql {
+    if (tests.length === 0) return "null::integer";
+    const cases = tests.map(
+      ({ when, ...fault }) => `when ${when} then ${this.faults.push(fault) - 1}`,
+    );
+    return `case ${cases.join(" ")} end`;
+  }
+
+  #column(column: LayoutColumn, field: Field | undefined, exact: Sql, isKey: boolean) {
+    // Changing a key could make two rows one, so a row with a bad key is always rejected.
+    const enforcement = isKey ? "quarantine" : this.#enforcement;
+    const nearest =
+      field && enforcement === "coerce" && column.type !== "text"
+        ? coerce(field, column)
+        : undefined;
+    const value = nearest ? `coalesce(${exact}, ${nearest})` : exact;
+    const faults = columnFaults(column, field, value, { isKey, sinkLimit: this.#sinkLimit });
+    const limit = this.#sinkLimit(column.type, value);
+    return {
+      value:
+        enforcement === "warn" && limit ? `case when not ${limit.when} then ${value} end` : value,
+      rejects: enforcement === "warn" ? [] : faults,
+      nulls: enforcement === "warn" ? faults : [],
+      coerced: nearest ? [`(${exact} is null and ${nearest} is not null)`] : [],
+    };
+  }
+
+  query({
+    relation,
+    fields,
+    columns,
+    key,
+    unloaded,
+    technical,
+    stamps,
+    extras,
+  }: TableToShape): Sql {
+    const byName = new Map(fields.map((field) => [field.name, field]));
+    const exact = [...columns, ...unloaded].map((column, index) => {
+      const field = byName.get(column.source);
+      return `cast(${field ? convert(field, column) : "null"} as ${column.type}) as c${index}`;
+    });
+    const shaped = columns.map((column, index) => ({
+      name: column.name,
+      ...this.#column(
+        column,
+        byName.get(column.source),
+        `c${index}`,
+        key.some(({ name }) => name === column.name),
+      ),
+    }));
+    const recordFaults = relation.faults.map((fault) => ({
+      ...fault,
+      column: null,
+      hint: MEND_THE_RECORD,
+    }));
+    const outputs = [
+      ...shaped.map(({ name, value }) => `${value} as ${quoteName(name)}`),
+      ...technical.map(({ role, name }) => `${stamps[role] ?? "null"} as ${quoteName(name)}`),
+      ...extras,
+      `${this.#firstOf([...recordFaults, ...shaped.flatMap(({ rejects }) => rejects)])} as "#rejected"`,
+      `${this.#firstOf(shaped.flatMap(({ nulls }) => nulls))} as "#nulled"`,
+      `(${[...shaped.flatMap(({ coerced }) => coerced), "false"].join(" or ")}) as "#coerced"`,
+    ];
+    return `select ${outputs.join(", ")} from (select ${["*", ...exact].join(", ")} from ${relation.from})`;
+  }
+}
+
+/** Whether a shaped row is anything but plainly good. */
+export const IS_IRREGULAR = `("#rejected" is not null or "#nulled" is not null or "#coerced")`;

@@ -1,0 +1,280 @@
+import { sql } from "kysely";
+import type { Load } from "../model/load.ts";
+import type { Rejection } from "../model/rejection.ts";
+import type { Timestamp } from "../model/time.ts";
+import { type Database, withoutNul } from "./tables.ts";
+
+/** Rows to a statement, and to a page. */
+const PAGE = 1000;
+
+/** One source's load of one table. */
+export interface Scope {
+  target_key: string;
+  source_key: string;
+}
+
+export interface QuarantineFilter extends Partial<Scope> {
+  /** The target, as `name` or `schema.name`. */
+  table?: string;
+  load?: string;
+  /** By the start of the load that rejected them. */
+  since?: Timestamp;
+  before?: Timestamp;
+}
+
+export interface Entry
+  extends Rejection, Pick<Load, "load_id" | "target_schema" | "target_table" | "started_at"> {
+  entry_id: number;
+}
+
+function pagesOf<T>(items: readonly T[]): T[][] {
+  return Array.from({ length: Math.ceil(items.length / PAGE) }, (_, index) =>
+    items.slice(index * PAGE, (index + 1) * PAGE),
+  );
+}
+
+/**
+ * Rows that were set aside. A load adds and closes entries before it commits, and neither counts
+ * until the ledger shows that commit: so a crash can neither lose an entry nor repeat one.
+ */
+export class Quarantine {
+  readonly #db: Database;
+
+  constructor(db: Database) {
+    this.#db = db;
+  }
+
+  /** Undoes what an unfinished load has added and closed, so that it can try again. */
+  withdraw(loadId: string): Promise<void> {
+    return this.#db.transaction().execute((transaction) => withdraw(transaction, loadId));
+  }
+
+  /** `stream` is JSON text. */
+  async add(
+    load_id: string,
+    origin: Scope & { stream: string },
+    pages: AsyncIterable<Rejection[]>,
+  ): Promise<void> {
+    const origins = new Map<string | null, number>();
+    for await (const page of pages) {
+      await this.#db.transaction().execute(async (transaction) => {
+        const rows = [];
+        for (const { encoding, column, reason, key, is_latest, ...rejection } of page) {
+          const { origin_id } = origins.has(encoding)
+            ? { origin_id: origins.get(encoding) ?? 0 }
+            : await transaction
+                .insertInto("quarantine_origins")
+                .values({ ...origin, load_id, encoding })
+                .returning("origin_id")
+                .executeTakeFirstOrThrow();
+          origins.set(encoding, origin_id);
+          const texts = {
+            column_name: withoutNul(column),
+            reason: withoutNul(reason),
+            key: withoutNul(key),
+          };
+          rows.push({
+            ...rejection,
+            ...texts,
+            origin_id,
+            is_latest: is_latest ? (1 as const) : (0 as const),
+          });
+        }
+        for (const part of pagesOf(rows))
+          await transaction.insertInto("quarantine").values(part).execute();
+      });
+    }
+  }
+
+  async close(
+    entryIds: readonly number[],
+    closed_by: string,
+    closed_as: "replayed" | "superseded",
+  ): Promise<void> {
+    for (const page of pagesOf(entryIds)) {
+      await this.#db
+        .updateTable("quarantine")
+        .set({ closed_by, closed_as })
+        .where("entry_id", "in", page)
+        .execute();
+    }
+  }
+
+  /** A load that replaces a table's rows replaces its rejected rows too. */
+  async closeTable(target_key: string, closed_by: string): Promise<void> {
+    const origins = this.#db
+      .selectFrom("quarantine_origins")
+      .select("origin_id")
+      .where("target_key", "=", target_key);
+    await this.#db
+      .updateTable("quarantine")
+      .set({ closed_by, closed_as: "superseded" })
+      .where("origin_id", "in", origins)
+      .where("closed_by", "is", null)
+      .execute();
+  }
+
+  /** Records what a replay found to be still wrong with these entries. */
+  async restate(
+    entryIds: readonly number[],
+    { column, reason }: Pick<Rejection, "column" | "reason">,
+  ): Promise<void> {
+    const fault = { column_name: withoutNul(column), reason: withoutNul(reason) };
+    for (const page of pagesOf(entryIds)) {
+      await this.#db.updateTable("quarantine").set(fault).where("entry_id", "in", page).execute();
+    }
+  }
+
+  #matching({ target_key, source_key, table, load, since, before }: QuarantineFilter) {
+    let query = this.#db
+      .selectFrom("quarantine")
+      .innerJoin("quarantine_origins as origins", "origins.origin_id", "quarantine.origin_id")
+      .innerJoin("loads", "loads.load_id", "origins.load_id")
+      .where("loads.status", "=", "committed");
+    if (target_key !== undefined) query = query.where("target_key", "=", target_key);
+    if (source_key !== undefined) query = query.where("source_key", "=", source_key);
+    if (load !== undefined) query = query.where("loads.load_id", "=", load);
+    if (since !== undefined) query = query.where("started_at", ">=", since);
+    if (before !== undefined) query = query.where("started_at", "<", before);
+    if (table !== undefined)
+      query = query.where(
+        sql<boolean>`${table} in (target_table, target_schema || '.' || target_table)`,
+      );
+    return query;
+  }
+
+  /** An entry that a load in doubt has closed is not open, lest it be replayed twice. */
+  #open(filter: QuarantineFilter) {
+    return this.#matching(filter).where("closed_by", "is", null);
+  }
+
+  /** Oldest first. */
+  async *entries(filter: QuarantineFilter): AsyncGenerator<Entry[]> {
+    const ids = await this.#open(filter).select("entry_id").orderBy("entry_id").execute();
+    for (const page of pagesOf(ids.map(({ entry_id }) => entry_id))) {
+      const rows = await this.#matching({})
+        .select([
+          "entry_id",
+          "loads.load_id",
+          "target_schema",
+          "target_table",
+          "started_at",
+          "kind",
+          "column_name as column",
+        ])
+        .select([
+          "reason",
+          "record",
+          "file",
+          "line",
+          "record_number",
+          "key",
+          "is_latest",
+          "fingerprint",
+          "encoding",
+        ])
+        .where("entry_id", "in", page)
+        .orderBy("entry_id")
+        .execute();
+      yield rows.map((row) => ({ ...row, is_latest: row.is_latest === 1 }));
+    }
+  }
+
+  /** How many open entries there are of each record. */
+  async fingerprints(scope: Scope): Promise<Map<string, number>> {
+    const rows = await this.#open(scope)
+      .select(({ fn }) => ["fingerprint", fn.countAll().as("copies")])
+      .groupBy("fingerprint")
+      .execute();
+    return new Map(rows.map(({ fingerprint, copies }) => [fingerprint, Number(copies)]));
+  }
+
+  /** For each key, its last entry to have been replayed, and the load that did so. */
+  async replays(
+    scope: Scope,
+  ): Promise<Map<string | null, { entry_id: number; closed_by: string | null }>> {
+    const rows = await this.#matching(scope)
+      .select(["key", "entry_id", "closed_by"])
+      .where("closed_as", "=", "replayed")
+      .orderBy("closed_by")
+      .orderBy("entry_id")
+      .execute();
+    return new Map(rows.map((row) => [row.key, row]));
+  }
+
+  /** The sources that have open entries for this sink, each as its latest load described it. */
+  async scopes(sinkId: string) {
+    const latest = this.#open({})
+      .where("sink_id", "=", sinkId)
+      .select(({ fn }) => fn.max("origins.origin_id").as("origin_id"))
+      .groupBy(["target_key", "source_key"]);
+    return this.#db
+      .selectFrom("quarantine_origins")
+      .innerJoin("loads", "loads.load_id", "quarantine_origins.load_id")
+      .select([
+        "target_key",
+        "source_key",
+        "stream",
+        "target_schema",
+        "target_table",
+        "process_name",
+      ])
+      .where("origin_id", "in", latest)
+      .orderBy("origin_id")
+      .execute();
+  }
+
+  async count(filter: QuarantineFilter): Promise<number> {
+    const { count } = await this.#open(filter)
+      .select(({ fn }) => fn.countAll().as("count"))
+      .executeTakeFirstOrThrow();
+    return Number(count);
+  }
+
+  /** Gives the number of entries removed. */
+  async purge(filter: QuarantineFilter): Promise<number> {
+    const { numDeletedRows } = await this.#db
+      .deleteFrom("quarantine")
+      .where("entry_id", "in", this.#open(filter).select("entry_id"))
+      .executeTakeFirstOrThrow();
+    await removeSpentOrigins(this.#db);
+    return Number(numDeletedRows);
+  }
+}
+
+async function withdraw(db: Database, loadId: string): Promise<void> {
+  await db.deleteFrom("quarantine_origins").where("load_id", "=", loadId).execute();
+  await db
+    .updateTable("quarantine")
+    .set({ closed_by: null, closed_as: null })
+    .where("closed_by", "=", loadId)
+    .execute();
+}
+
+/** Replayed entries matter only while their table has others that may still be replayed. */
+async function removeSpentOrigins(db: Database): Promise<void> {
+  const inUse = db
+    .selectFrom("quarantine")
+    .innerJoin("quarantine_origins as origins", "origins.origin_id", "quarantine.origin_id")
+    .select("target_key")
+    .where("record", "<>", "");
+  await db.deleteFrom("quarantine_origins").where("target_key", "not in", inUse).execute();
+}
+
+/** Makes a load's changes to the quarantine final, or undoes them, as the load itself ended. */
+export async function settleQuarantine(db: Database, { load_id, status }: Load): Promise<void> {
+  if (status !== "committed") return withdraw(db, load_id);
+  const [removed, blanked] = [
+    await db
+      .deleteFrom("quarantine")
+      .where("closed_by", "=", load_id)
+      .where("closed_as", "=", "superseded")
+      .executeTakeFirstOrThrow(),
+    await db
+      .updateTable("quarantine")
+      .set({ record: "" })
+      .where("closed_by", "=", load_id)
+      .executeTakeFirstOrThrow(),
+  ];
+  if (removed.numDeletedRows + blanked.numUpdatedRows > 0) await removeSpentOrigins(db);
+}
