@@ -44,6 +44,10 @@ export const column = z
   .strictObject({
     type: columnType.optional().describe("As in SQL: bigint, text, decimal(10,2)"),
     nullable: z.boolean().optional().describe("With false, a NULL breaks the contract"),
+    mask: z
+      .enum(["hash", "redact"])
+      .optional()
+      .describe("Hide the values; `hash` is keyed by ROWPRINT_MASK_KEY"),
     description: z.string().optional(),
   })
   .meta({ id: "Column" });

@@ -386,6 +386,8 @@ interface Column {
   type?: string | null | undefined;
   /** With false, a NULL breaks the contract */
   nullable?: boolean | null | undefined;
+  /** Hide the values; `hash` is keyed by ROWPRINT_MASK_KEY */
+  mask?: ("hash" | "redact") | null | undefined;
   description?: string | null | undefined;
 }
 interface Table {
