@@ -19,14 +19,19 @@ const commands = {
   events: () => import("./commands/events.ts"),
   state: () => import("./commands/state.ts"),
   clear: () => import("./commands/clear.ts"),
+  quarantine: () => import("./commands/quarantine.ts"),
 };
 
 /** Every option, as commander parses it. A command gets only those that it declares. */
 interface Flags {
   as?: string;
+  before?: Timestamp;
   columns?: boolean;
   flush?: boolean;
+  format?: "jsonl" | "csv";
   fullRefresh?: boolean;
+  load?: string;
+  out?: string;
   select?: string[];
   since?: Timestamp;
   status?: LoadStatus;
@@ -112,6 +117,16 @@ export function buildProgram({ print, perform }: Host): Command {
       perform(async (session) => (await commands.clear()).clear(manifest, flags, session)),
     );
 
+  const quarantine = define(
+    "quarantine",
+    "List, export, replay or purge rejected rows",
+    "quarantine list --table orders",
+    "quarantine export --out rejected.csv",
+    "quarantine replay shop.yaml",
+    "quarantine purge --before 30d --yes",
+  );
+  defineQuarantine(quarantine, perform);
+
   program.commandsGroup("Inspect:");
   define("check", "Validate a manifest and test its connections", "check shop.yaml")
     .addArgument(manifestArgument())
@@ -172,6 +187,47 @@ export function buildProgram({ print, perform }: Host): Command {
     );
 
   return program.helpCommand("help [command]", "Explain a command");
+}
+
+function defineQuarantine(parent: Command, perform: Host["perform"]): void {
+  const loadOption = () => new Option("--load <id>", "only this load's rows").argParser(parseValue);
+  const filtered = (name: string, summary: string) =>
+    parent
+      .command(name)
+      .description(summary)
+      .option("--table <table>", "only this table's rows", parseValue)
+      .addOption(loadOption())
+      .option("--since <time>", "rejected from this date, timestamp or duration ago", parseSince)
+      .option("--before <time>", "rejected before it", parseSince);
+
+  filtered("list", "Show the rows in quarantine, oldest first").action((flags: Flags) =>
+    perform(async (session) => (await commands.quarantine()).list(flags, session)),
+  );
+
+  filtered("export", "Write them out whole")
+    .option("--out <file>", "write to this file, not to stdout", parseValue)
+    .addOption(
+      new Option("--format <format>", "default: by the file's name").choices(["jsonl", "csv"]),
+    )
+    .action((flags: Flags) =>
+      perform(async (session) => (await commands.quarantine()).exportRows(flags, session)),
+    );
+
+  parent
+    .command("replay")
+    .description("Load those that the manifest now lets in")
+    .addArgument(manifestArgument())
+    .addOption(selectOption())
+    .addOption(loadOption())
+    .action((manifest: string, flags: Flags) =>
+      perform(async (session) => (await commands.quarantine()).replay(manifest, flags, session)),
+    );
+
+  filtered("purge", "Delete them for good")
+    .option("--yes", "do it; without this, only count them")
+    .action((flags: Flags) =>
+      perform(async (session) => (await commands.quarantine()).purge(flags, session)),
+    );
 }
 
 function manifestArgument(): Argument {

@@ -75,7 +75,7 @@ async function clearTable(
 ): Promise<Load> {
   if ("error" in destination) throw destination.error;
   await load.stage({ staged_at: now() });
-  await run.store.quarantine.closeTable(targetKey(destination), load.record.load_id);
+  await run.store.quarantine.closeAll({ target_key: targetKey(destination) }, load.record.load_id);
   const { commit } = await load.commit((open) => emptying(open, destination, load.record));
   await dropStagedChunks(run, destination, commit.target);
   return commit.load;

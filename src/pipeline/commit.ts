@@ -80,9 +80,9 @@ async function overlapOf(
   const from = staged.from ?? (await lowestCursor(db, cursor, rows)) ?? undefined;
   if (plan.replays) {
     // A run may have read the row again since, and loaded it.
-    return strategy.needsKey
-      ? undefined
-      : { from, identity: layout.columns.map(({ name }) => name) };
+    const same = layout.key.length > 0 ? layout.key : layout.columns;
+    const identity = [...new Set([cursor.column, ...same.map(({ name }) => name)])];
+    return strategy.needsKey ? undefined : { from, identity };
   }
   const known =
     layout.key.length > 0
@@ -165,7 +165,9 @@ export async function prepareCommit(open: OpenSink, job: CommitJob): Promise<Pre
   const children = await childTablesOf(open, task, target, layout);
   const input = await strategyInput(open, job, target, layout);
   refuseNewKey(input, target);
-  const { outcome, tables } = await changeTables(open, job, { input, target, layout, children });
+  const withheld = await task.replay?.withheld(input, job);
+  const family = { input: { ...input, withheld }, target, layout, children };
+  const { outcome, tables } = await changeTables(open, job, family);
   if (replaces || outcome.deleted > 0) requireOwnership(task, target);
 
   const counts = await listSetAside(open.db, job, outcome.changes);

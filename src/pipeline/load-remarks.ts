@@ -66,8 +66,10 @@ export function remarkOnCommit(
   for (const change of load.schema_changes)
     note(`${describeSchemaChange(change, task.table.name)}.`);
   const seeThem = `See them with: rowprint quarantine list --load ${load.load_id}`;
-  if (load.quarantined_rows > 0 && !replays)
-    warn(`${countOf(load.quarantined_rows, "row")} rejected and quarantined. ${seeThem}`);
+  if (load.quarantined_rows > 0)
+    warn(
+      `${countOf(load.quarantined_rows, "row")} ${replays ? "rejected again" : "rejected and quarantined"}. ${seeThem}`,
+    );
   if (load.nulled_rows > 0)
     warn(
       `${countOf(load.nulled_rows, "row")} loaded with NULL for a bad value; the quarantine keeps the originals. ${seeThem}`,

@@ -14,7 +14,7 @@ import type { Run } from "./run-scope.ts";
 import { isBusy, isPassing, RETRIES, withRetries } from "./retry.ts";
 import { StagingArea } from "./staging-area.ts";
 import { stageRead } from "./staging.ts";
-import { lockNameOf, targetKey, type Task } from "./task.ts";
+import { lockNameOf, type Task } from "./task.ts";
 
 async function attempt(
   { workspace, store }: Run,
@@ -64,8 +64,7 @@ async function attempt(
   const prepared = await load.commit(async (open) => {
     await quarantine.withdraw(load_id);
     const next = await prepareCommit(open, job);
-    if (plan.replaces) await quarantine.closeTable(targetKey(task), load_id);
-    await storeSetAside(open.db, quarantine, task, next.commit.load, workspace.pipeline.secrets);
+    await storeSetAside(open.db, job, next, workspace.pipeline.secrets);
     return { ...next, lineage: lineageOf(plan, staged, next) };
   });
   remarkOnCommit(workspace, plan, prepared);

@@ -1,16 +1,16 @@
 import { selectRows } from "../engine/rows.ts";
 import type { Session } from "../engine/session.ts";
-import type { Sql } from "../engine/sql.ts";
+import { type Sql, textList } from "../engine/sql.ts";
 import { sha256 } from "../model/ids.ts";
 import type { Load } from "../model/load.ts";
 import type { Rejection } from "../model/rejection.ts";
 import { redact } from "../model/secrets.ts";
 import type { SourceSpec } from "../manifest/pipeline.ts";
 import { typedKey } from "../shape/rejections.ts";
-import type { Quarantine, Scope } from "../store/quarantine.ts";
+import type { Scope } from "../store/quarantine.ts";
 import { writtenRecords } from "../strategies/descendants.ts";
 import type { ChangeSet } from "../strategies/strategy.ts";
-import type { CommitJob } from "./commit.ts";
+import type { CommitJob, PreparedCommit } from "./commit.ts";
 import { sourceKey, targetKey, type Task } from "./task.ts";
 
 const PAGE = 5000;
@@ -55,7 +55,8 @@ export async function listSetAside(
   changes: ChangeSet,
 ): Promise<ContractCounts> {
   const { rejections, rows, layout, cursor } = staged;
-  if (rejections.count === 0) return { quarantined_rows: 0, coerced_rows: 0, nulled_rows: 0 };
+  if (rejections.count === 0 && !plan.replays)
+    return { quarantined_rows: 0, coerced_rows: 0, nulled_rows: 0 };
   const hasRecords = rows.columns.some(({ name }) => name === "#record");
   const overlaps = plan.checkpoint && cursor && !plan.replays;
   const all = `(select *, row_number() over () as "#place" from ${selectRows(rejections)})`;
@@ -85,7 +86,7 @@ export async function listSetAside(
   };
 }
 
-async function* pagesOfSetAside(db: Session): AsyncGenerator<Rejection[]> {
+async function* pagesOfSetAside(db: Session, kinds: string[]): AsyncGenerator<Rejection[]> {
   const fields = [
     "kind",
     "column",
@@ -103,29 +104,34 @@ async function* pagesOfSetAside(db: Session): AsyncGenerator<Rejection[]> {
   const count = await db.count("select count(*) from set_aside");
   for (let start = 0; start < count; start += PAGE) {
     const rows = await db.texts(
-      `select ${json} from set_aside where rowid >= ${start} and rowid < ${start + PAGE} and kind <> 'coerced' order by rowid`,
+      `select ${json} from set_aside where rowid >= ${start} and rowid < ${start + PAGE} and kind in ${textList(kinds)} order by rowid`,
     );
     yield rows.map(([text]) => JSON.parse(text ?? "") as Rejection);
   }
 }
 
-/** Puts `set_aside` in the store, where it counts only once the load has committed. */
+/** Brings the store in line with `set_aside`. None of it counts until the load has committed. */
 export async function storeSetAside(
   db: Session,
-  quarantine: Quarantine,
-  task: Task,
-  load: Load,
+  { plan: { task, replaces, checkpoint }, quarantine }: CommitJob,
+  { commit: { load }, outcome }: PreparedCommit,
   secrets: readonly string[],
 ): Promise<void> {
+  const scope = scopeOf(task);
+  if (!checkpoint)
+    await quarantine.closeAll(replaces ? { target_key: scope.target_key } : scope, load.load_id);
+  await task.replay?.settle(db, load, outcome.changes);
   if (load.quarantined_rows + load.nulled_rows === 0) return;
   const saved: SavedStream = {
     stream: { ...task.stream, columns: undefined },
     identity: task.identity,
     written: writtenSource(task.spec.source, secrets),
   };
+  // What a replay rejects again has its entry already.
+  const kinds = task.replay ? ["nulled"] : ["nulled", "rejected"];
   await quarantine.add(
     load.load_id,
-    { ...scopeOf(task), stream: JSON.stringify(saved) },
-    pagesOfSetAside(db),
+    { ...scope, stream: JSON.stringify(saved) },
+    pagesOfSetAside(db, kinds),
   );
 }

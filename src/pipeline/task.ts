@@ -4,6 +4,7 @@ import { formatTable, type TableName } from "../model/dataset.ts";
 import type { SourceIdentity } from "../model/table-state.ts";
 import type { Sink } from "../sinks/sink.ts";
 import type { Source, Stream } from "../sources/source.ts";
+import type { Replay } from "./replay/replay.ts";
 import type { Workspace } from "./workspace.ts";
 
 export interface Destination {
@@ -20,6 +21,8 @@ export interface Task extends Destination {
   slots: LimitFunction;
   /** The names of the pipeline's tables in the same schema, which may not exist yet. */
   neighbours: string[];
+  /** Present if `source` is the quarantine. */
+  replay?: Replay;
 }
 
 /** An entry of the manifest whose streams or tables could not be worked out. */

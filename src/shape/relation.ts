@@ -98,7 +98,10 @@ function jsonRelation(batch: JsonBatch, keys: string[]): Relation {
   return {
     from: `(select * exclude (document) from ${withMembers(jsonSpool(batch), "document", names, "f")})`,
     fields,
-    place: encoding?.hasPlace === false ? undefined : placeIn(batch.files),
+    place:
+      encoding?.hasPlace === false
+        ? undefined
+        : { ...placeIn(batch.files), line: "nullif(line, 0)" },
     faults: [],
   };
 }

@@ -16,6 +16,7 @@ export interface Scope {
 export interface QuarantineFilter extends Partial<Scope> {
   /** The target, as `name` or `schema.name`. */
   table?: string;
+  /** The load that set them aside, or the last replay that rejected them again. */
   load?: string;
   /** By the start of the load that rejected them. */
   since?: Timestamp;
@@ -100,12 +101,16 @@ export class Quarantine {
     }
   }
 
-  /** A load that replaces a table's rows replaces its rejected rows too. */
-  async closeTable(target_key: string, closed_by: string): Promise<void> {
-    const origins = this.#db
+  /** A load that starts a table, or one of its sources, afresh replaces its rejected rows too. */
+  async closeAll(
+    { target_key, source_key }: Pick<Scope, "target_key"> & Partial<Scope>,
+    closed_by: string,
+  ): Promise<void> {
+    let origins = this.#db
       .selectFrom("quarantine_origins")
       .select("origin_id")
       .where("target_key", "=", target_key);
+    if (source_key !== undefined) origins = origins.where("source_key", "=", source_key);
     await this.#db
       .updateTable("quarantine")
       .set({ closed_by, closed_as: "superseded" })
@@ -117,9 +122,10 @@ export class Quarantine {
   /** Records what a replay found to be still wrong with these entries. */
   async restate(
     entryIds: readonly number[],
+    retried_by: string,
     { column, reason }: Pick<Rejection, "column" | "reason">,
   ): Promise<void> {
-    const fault = { column_name: withoutNul(column), reason: withoutNul(reason) };
+    const fault = { retried_by, column_name: withoutNul(column), reason: withoutNul(reason) };
     for (const page of pagesOf(entryIds)) {
       await this.#db.updateTable("quarantine").set(fault).where("entry_id", "in", page).execute();
     }
@@ -133,7 +139,8 @@ export class Quarantine {
       .where("loads.status", "=", "committed");
     if (target_key !== undefined) query = query.where("target_key", "=", target_key);
     if (source_key !== undefined) query = query.where("source_key", "=", source_key);
-    if (load !== undefined) query = query.where("loads.load_id", "=", load);
+    if (load !== undefined)
+      query = query.where(sql<boolean>`${load} in (loads.load_id, retried_by)`);
     if (since !== undefined) query = query.where("started_at", ">=", since);
     if (before !== undefined) query = query.where("started_at", "<", before);
     if (table !== undefined)
@@ -203,8 +210,8 @@ export class Quarantine {
   }
 
   /** The sources that have open entries for this sink, each as its latest load described it. */
-  async scopes(sinkId: string) {
-    const latest = this.#open({})
+  async scopes(sinkId: string, filter: QuarantineFilter) {
+    const latest = this.#open(filter)
       .where("sink_id", "=", sinkId)
       .select(({ fn }) => fn.max("origins.origin_id").as("origin_id"))
       .groupBy(["target_key", "source_key"]);

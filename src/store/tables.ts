@@ -87,6 +87,7 @@ interface QuarantineRow extends Omit<Rejection, "encoding" | "column" | "is_late
   column_name: string | null;
   is_latest: 0 | 1;
   /** A load that takes this entry out of the quarantine if it commits. */
+  retried_by: string | null;
   closed_by: string | null;
   /** A replayed entry stays, without its record, since it dates the row that it became. */
   closed_as: "replayed" | "superseded" | null;

@@ -32,15 +32,16 @@ async function latestRows({ db, staged, key, cursor, newPath }: StrategyInput): 
 }
 
 function actionOf(input: StrategyInput): Sql {
-  const { cursor, overlap, showsPresentState, withOtherChildren } = input;
+  const { cursor, overlap, showsPresentState, withOtherChildren, withheld } = input;
   const cursorIn = (side: Sql) =>
     cursor && cursorValue(cursor, `${side}.${quoteName(cursor.column)}`);
   const isOutdated = cursor && !showsPresentState ? `${cursorIn("s")} < ${cursorIn("t")}` : "false";
+  const isWithheld = withheld ? `s."#record" in (${withheld})` : "false";
   const hasSameChildren = withOtherChildren ? `s."#record" not in (${withOtherChildren})` : "true";
   const isUnchanged = overlap
     ? `${sameValues(businessColumns(input), "s", "t")} and ${hasSameChildren}`
     : "false";
-  return `case when "#copies" is null then 'insert' when ${isOutdated} then 'outdated'
+  return `case when "#copies" is null then 'insert' when ${isOutdated} or ${isWithheld} then 'outdated'
     when ${isUnchanged} then 'unchanged' when "#copies" > 1 then 'collapse' else 'update' end`;
 }
 

@@ -39,6 +39,8 @@ export interface StrategyInput {
     | undefined;
   /** A query of the `#record`s whose child rows differ from those of the stored row with their id. */
   withOtherChildren?: Sql;
+  /** A query of the `#record`s that must not be written over a stored row. */
+  withheld?: Sql;
   /** Whether a staged row is newer than the stored one, whatever its cursor says. */
   showsPresentState: boolean;
   /** A path for a new file, which lasts until the commit. */

@@ -33,6 +33,7 @@ export async function createQuarantine(
       .addColumn("key", "text")
       .addColumn("is_latest", "integer", required)
       .addColumn("fingerprint", "text", required)
+      .addColumn("retried_by", "text")
       .addColumn("closed_by", "text")
       .addColumn("closed_as", "text"),
     schema.createIndex("quarantine_by_origin").on("quarantine").column("origin_id"),
