@@ -4,11 +4,19 @@ import { countOf } from "../model/counts.ts";
 import { formatTable } from "../model/dataset.ts";
 import { isSameSource } from "../model/table-state.ts";
 import { findColumn } from "../model/target.ts";
+import { formatPath } from "../shape/paths.ts";
 import type { PreparedCommit } from "./commit.ts";
 import type { LoadPlan } from "./load-plan.ts";
 import { describeSchemaChange } from "./schema-changes.ts";
 import type { Staged } from "./staging-job.ts";
 import type { Workspace } from "./workspace.ts";
+
+const READINGS = {
+  point: "a decimal point",
+  comma: "a decimal comma",
+  day_first: "the day before the month",
+  month_first: "the month before the day",
+};
 
 /** Warns of what the staged rows show, before they are committed. */
 export async function remarkOnStaged(
@@ -65,6 +73,12 @@ export function remarkOnCommit(
   }
   for (const change of load.schema_changes)
     note(`${describeSchemaChange(change, task.table.name)}.`);
+  for (const { path, name, readings, spelling } of layout.columns) {
+    const before = target.state.spellings.find(([column]) => column === name)?.[1];
+    const [reading, rival] = readings;
+    if (reading && !rival && spelling && spelling !== before)
+      note(`read the column ${formatPath(path)} with ${READINGS[reading]}.`);
+  }
   const seeThem = `See them with: rowprint quarantine list --load ${load.load_id}`;
   if (load.quarantined_rows > 0)
     warn(

@@ -20,7 +20,7 @@ export type ContractCounts = Pick<Load, "quarantined_rows" | "coerced_rows" | "n
 /** What a replay knows of the source. */
 export type SavedStream = Pick<Task, "stream" | "identity"> & { written: string };
 
-export function scopeOf(task: Task): Scope {
+function scopeOf(task: Task): Scope {
   return { target_key: targetKey(task), source_key: sourceKey(task.identity) };
 }
 

@@ -15,6 +15,7 @@ import { stageBatch, type StagedRecords } from "../shape/stage.ts";
 import type { LoadStamp } from "../shape/stamps.ts";
 import type { Batch } from "../sources/batch.ts";
 import type { Read, ReadRequest } from "../sources/source.ts";
+import { connectorOf, connectors } from "./connectors.ts";
 import { refuseIfStrict } from "./contract.ts";
 import { type ChunkHandler, fetchChunks, type FetchedBatch } from "./fetch-chunks.ts";
 import type { LoadPlan, Shape } from "./load-plan.ts";
@@ -108,11 +109,13 @@ export function recipeFor({ plan, stamp }: StagingJob, { layout, cursor, from }:
 /** Every pass over a batch reads it through this. */
 export function openRelation(
   db: Session,
-  { read }: StagingJob,
+  { read, plan }: StagingJob,
   batch: Batch,
   keys: string[],
 ): Promise<Relation> {
-  return relationOf(db, batch, { columns: read.columns, keys });
+  const { source } = plan.task.spec;
+  const notation = connectorOf(connectors.sources, source.type).notationOf?.(source);
+  return relationOf(db, batch, { columns: read.columns, keys, notation });
 }
 
 export async function openBatch(

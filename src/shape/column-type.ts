@@ -1,8 +1,16 @@
 import { RowprintError } from "../model/errors.ts";
-import type { ColumnType } from "../model/types.ts";
+import { type ColumnType, isInteger, isNumeric } from "../model/types.ts";
 import { commonType, holds, sameFamily } from "../model/widening.ts";
 import type { Conversion } from "./convert.ts";
-import { allFit, decimalFor, inferType, mergeProfiles, type Profile } from "./inference.ts";
+import {
+  allFit,
+  decimalFor,
+  inferType,
+  mergeProfiles,
+  type Profile,
+  withinFamily,
+} from "./inference.ts";
+import { chooseSpelling, type SpellingInput, UNCLEAR } from "./spelling.ts";
 import { type FieldSurvey, naturalType } from "./survey.ts";
 
 /** A column that the target already has, and that holds values. */
@@ -21,18 +29,18 @@ export interface StoredColumn {
   profile(): Promise<Profile>;
 }
 
-async function widenedByValues(
-  survey: FieldSurvey,
-  stored: StoredColumn,
-  natural: ColumnType,
-): Promise<ColumnType> {
-  if (allFit(survey.profile, stored.type) || !sameFamily(stored.type, natural)) return stored.type;
+async function widenedByValues(values: Profile, stored: StoredColumn): Promise<ColumnType> {
+  // Values of another family are rejected, and must not keep the rest out.
+  const profile = withinFamily(values, stored.type);
+  const natural = inferType(profile);
+  if (!natural || allFit(profile, stored.type) || !sameFamily(stored.type, natural))
+    return stored.type;
   if (stored.isReplaced) return natural;
   // A decimal column stays one, and never shrinks.
-  const decimal = stored.type.startsWith("decimal") ? decimalFor(survey.profile) : undefined;
+  const decimal = stored.type.startsWith("decimal") ? decimalFor(profile) : undefined;
   const wider =
     (decimal && commonType(stored.type, decimal)) ??
-    inferType(mergeProfiles(await stored.profile(), survey.profile));
+    inferType(mergeProfiles(await stored.profile(), profile));
   return wider && sameFamily(stored.type, wider) ? wider : stored.type;
 }
 
@@ -68,7 +76,7 @@ async function chooseType(
   if (!stored) return declared ?? natural;
   if (declared) return declaredType(declared, stored);
   if (!natural || stored.isFixed || stored.keepsType) return stored.type;
-  if (!survey.typed) return widenedByValues(survey, stored, natural);
+  if (!survey.typed) return widenedByValues(survey.profile, stored);
   return stored.isReplaced ? natural : (commonType(stored.type, natural) ?? stored.type);
 }
 
@@ -78,23 +86,48 @@ export interface Typing extends Conversion {
   isUntyped: boolean;
   /** How the source spells this column's dates or numbers. It is saved for the next load. */
   spelling?: string;
+  /** Why it is text. */
   warning?: string;
 }
 
-export async function typeColumn(
-  survey: FieldSurvey,
-  {
-    declared,
-    stored,
-    placeholder = "text",
-  }: { isKey?: boolean; declared?: ColumnType; stored?: StoredColumn; placeholder?: ColumnType },
-): Promise<Typing> {
-  const chosen = await chooseType(survey, declared, stored);
+interface TypingInput extends Partial<Pick<SpellingInput, "usualSeparator">> {
+  isKey?: boolean;
+  declared?: ColumnType;
+  stored?: StoredColumn;
+  placeholder?: ColumnType;
+}
+
+/** As numbers, the keys `1.1` and `1.10` would be one row. */
+function isTextKey(survey: FieldSurvey, profile: Profile): boolean {
+  const type = inferType(profile) ?? "text";
+  const isFraction = !isInteger(type) && (profile.scaleDigits > 0 || type === "double");
+  return !survey.isOptional && !survey.typed && isNumeric(type) && isFraction;
+}
+
+export async function typeColumn(survey: FieldSurvey, input: TypingInput): Promise<Typing> {
+  const { declared, usualSeparator, placeholder = "text" } = input;
+  const wasUnclear = input.stored?.spelling === UNCLEAR && input.stored.type === "text";
+  const stored = wasUnclear && input.stored?.isReplaced ? undefined : input.stored;
+  const { readings, profile, saved, doubt } = chooseSpelling(survey, {
+    type: declared ?? (wasUnclear ? undefined : stored?.type),
+    saved: input.stored?.spelling,
+    keepsValues: stored?.isReplaced === false,
+    usualSeparator,
+  });
+  const staysText = input.isKey && !declared && !stored && isTextKey(survey, profile);
+  const chosen = staysText ? "text" : await chooseType({ ...survey, profile }, declared, stored);
   const type = chosen ?? placeholder;
+  const isStuck = wasUnclear && stored && !declared;
+  const couldBeTyped = isStuck && (inferType(profile) ?? "text") !== "text";
   return {
     type,
     declared: declared !== undefined,
-    allFit: allFit(survey.profile, type),
+    readings: type === "text" || type === "json" ? [] : readings,
+    allFit: allFit(profile, type),
     isUntyped: chosen === undefined,
+    spelling: isStuck ? UNCLEAR : (saved ?? (wasUnclear ? "plain" : undefined)),
+    warning: couldBeTyped
+      ? "its earlier values were loaded as text. Run with --full-refresh to give it a type"
+      : doubt,
   };
 }

@@ -2,13 +2,16 @@ import type { Sql } from "../engine/sql.ts";
 import { type ColumnType, digitsOf, elementType, isFloating, isNumeric } from "../model/types.ts";
 import { holds } from "../model/widening.ts";
 import type { Field, JsonField, TextField, TypedField } from "./field.ts";
-import { bareText } from "./inference.ts";
+import { bareText, type Reading } from "./inference.ts";
 import { castText, parseExactly } from "./literals.ts";
+import { respell } from "./readings.ts";
 
 export interface Conversion {
   type: ColumnType;
   /** The manifest asked for this type. */
   declared: boolean;
+  /** How its numbers or dates are spelt; see `Spelling`. */
+  readings: Reading[];
   /** The survey found that every untyped value fits, so none needs checking again. */
   allFit: boolean;
 }
@@ -30,9 +33,12 @@ function convertTyped(field: TypedField, { type, declared }: Conversion): Sql {
   return parseExactly(`cast(${field.value} as text)`, type, declared);
 }
 
-function convertUntyped(field: TextField | JsonField, { type, declared, allFit }: Conversion): Sql {
+function convertUntyped(
+  field: TextField | JsonField,
+  { type, declared, allFit }: Conversion,
+  text: Sql,
+): Sql {
   if (type === "text") return field.text;
-  const text = bareText(field);
   if (allFit) return castText(text, type);
   if (field.kind === "text")
     return parseExactly(type === "blob" ? field.text : text, type, declared);
@@ -42,11 +48,17 @@ function convertUntyped(field: TextField | JsonField, { type, declared, allFit }
   return refusesStrings ? `case when not ${field.isString} then ${value} end` : value;
 }
 
-/** The field's value in the type, or NULL if that would change its meaning. */
-export function convert(field: Field, conversion: Conversion): Sql {
+/** The text that a field's value is read from, as SQL would spell it. */
+export function plainText(field: Field, { readings }: Conversion): Sql {
+  if (field.kind === "typed") return `cast(${field.value} as text)`;
+  return respell(readings, bareText(field), field.notation);
+}
+
+/** The field's value in the type, or NULL if that would change its meaning. `text` is its `plainText`. */
+export function convert(field: Field, conversion: Conversion, text: Sql): Sql {
   return field.kind === "typed"
     ? convertTyped(field, conversion)
-    : convertUntyped(field, conversion);
+    : convertUntyped(field, conversion, text);
 }
 
 /** Whether the source gave a value that the type must hold. */

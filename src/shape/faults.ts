@@ -1,5 +1,5 @@
 import type { Sql } from "../engine/sql.ts";
-import type { ColumnType } from "../model/types.ts";
+import { type ColumnType, isInstant } from "../model/types.ts";
 import { hasValue } from "./convert.ts";
 import type { Field } from "./field.ts";
 import { formatPath } from "./paths.ts";
@@ -31,7 +31,14 @@ export function columnFaults(
   const path = formatPath(column.path);
   const keepAsText = `keep the column as text with columns: {${JSON.stringify(path)}: {type: text}}`;
   const faults: Omit<FaultTest, "column">[] = [];
-  if (field && column.type !== "text") {
+  if (field && column.readings.length > 1) {
+    const option = isInstant(column.type) ? "date_format" : "decimal_separator";
+    faults.push({
+      when: `${value} is null and ${hasValue(field, column.type)}`,
+      reason: `the value is no ${column.type}, or can be read in two ways without ${option}`,
+      hint: `Set source.options.${option}, or correct the value.`,
+    });
+  } else if (field && column.type !== "text") {
     faults.push({
       when: `${value} is null and ${hasValue(field, column.type)}`,
       reason: `the value does not fit the type ${column.type} exactly`,

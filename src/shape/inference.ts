@@ -1,10 +1,11 @@
 import type { Sql } from "../engine/sql.ts";
-import { type ColumnType, decimalType, digitsOf } from "../model/types.ts";
+import { type ColumnType, decimalType, digitsOf, isNumeric } from "../model/types.ts";
+import { sameFamily } from "../model/widening.ts";
 import type { JsonField, TextField } from "./field.ts";
 import { matches, PATTERNS, scaleDigits, survivesAs, wholeDigits } from "./literals.ts";
 
 /** What a value looks like. Each is a bit, so that a column's forms are one `bit_or`. */
-const FORM = {
+export const FORM = {
   boolean: 1,
   /** Up to 2^53, so also a double. */
   smallInteger: 2,
@@ -23,23 +24,52 @@ const FORM = {
 };
 
 const INTEGERS = FORM.smallInteger | FORM.bigInteger;
-const NUMBERS = INTEGERS | FORM.hugeInteger | FORM.double | FORM.longFraction;
+const FRACTIONS = FORM.double | FORM.longFraction;
+export const NUMBERS = INTEGERS | FORM.hugeInteger | FRACTIONS;
+export const TIMES = FORM.date | FORM.timestamp | FORM.timestamptz;
+
+const READINGS = ["point", "comma", "day_first", "month_first"] as const;
+/** A way to read numbers, by their decimal separator, or dates. */
+export type Reading = (typeof READINGS)[number];
 
 /** All that the choice of a type needs to know of a column's values. */
 export interface Profile {
   forms: number;
   wholeDigits: number;
   scaleDigits: number;
+  hints: number;
+  /** Present where some values are not spelt as in SQL. */
+  readings?: Partial<Record<Reading, Profile>>;
 }
 
-export const NO_VALUES: Profile = { forms: 0, wholeDigits: 0, scaleDigits: 0 };
+export const NO_VALUES: Profile = { forms: 0, wholeDigits: 0, scaleDigits: 0, hints: 0 };
+
+export function underReading({ readings, ...plain }: Profile, reading: Reading): Profile {
+  const refusesPoints = reading === "comma" && plain.forms & FRACTIONS;
+  return readings?.[reading] ?? { ...plain, forms: plain.forms | (refusesPoints ? FORM.text : 0) };
+}
 
 export function mergeProfiles(a: Profile, b: Profile): Profile {
+  const readings = READINGS.filter((each) => a.readings?.[each] ?? b.readings?.[each]).map(
+    (each) => [each, mergeProfiles(underReading(a, each), underReading(b, each))] as const,
+  );
   return {
     forms: a.forms | b.forms,
     wholeDigits: Math.max(a.wholeDigits, b.wholeDigits),
     scaleDigits: Math.max(a.scaleDigits, b.scaleDigits),
+    hints: a.hints | b.hints,
+    readings: Object.fromEntries(readings),
   };
+}
+
+/** The profile of only those values that are of the type's family. */
+export function withinFamily(profile: Profile, type: ColumnType): Profile {
+  const forms = isNumeric(type)
+    ? NUMBERS
+    : sameFamily(type, "date")
+      ? FORM.date | FORM.timestamp
+      : ~0;
+  return { ...profile, forms: profile.forms & forms };
 }
 
 function numberForm(text: Sql): Sql {
@@ -76,13 +106,14 @@ export function formOf(field: TextField | JsonField, text: Sql): Sql {
 }
 
 /** The aggregates that make a `Profile`, in the order of its fields. */
-export function profileAggregates(form: Sql, text: Sql): Sql[] {
+export function profileAggregates(form: Sql, text: Sql, hint: Sql): Sql[] {
   const isInteger = `${form} & ${INTEGERS | FORM.hugeInteger} > 0`;
-  const isFraction = `${form} & ${FORM.double | FORM.longFraction} > 0`;
+  const isFraction = `${form} & ${FRACTIONS} > 0`;
   return [
     `bit_or(${form})`,
     `max(case when ${isInteger} then length(ltrim(${text}, '-')) when ${isFraction} then ${wholeDigits(text)} end)`,
     `max(case when ${isFraction} then ${scaleDigits(text)} end)`,
+    `bit_or(${hint})`,
   ];
 }
 

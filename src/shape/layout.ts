@@ -188,7 +188,9 @@ export async function planLayout(survey: Survey, input: LayoutInput): Promise<La
     table.columns.filter((column) => column.source === source);
   const columns = new Set(table.columns.map(({ source }) => source));
   const typingWarnings = [table, ...children].flatMap((each) =>
-    each.columns.flatMap(({ warning }) => warning ?? []),
+    each.columns.flatMap(({ path, warning }) =>
+      warning ? `the column ${formatPath(path)} stays text: ${warning}.` : [],
+    ),
   );
   return {
     ...table,

@@ -17,7 +17,7 @@ export const PATTERNS = {
 };
 
 /** What a declared type also takes: the user has said that `007` or `+7` is a number. */
-const LOOSE_NUMBER = String.raw`[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?`;
+export const LOOSE_NUMBER = String.raw`[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?`;
 
 const EXACT_SPELLINGS = new Map<ColumnType, string>([
   ["date", String.raw`${DATE}([T ]00:00(:00(\.0+)?)?)?`],
@@ -72,7 +72,7 @@ function isExact(text: Sql, type: ColumnType, declared: boolean): Sql {
 }
 
 /** The number without its exponent: DuckDB's cast to a decimal rounds or fails on those. */
-function writtenOut(number: Sql): Sql {
+export function writtenOut(number: Sql): Sql {
   const digits = `regexp_replace(${number}, '[eE].*|[-+.]', '', 'g')`;
   const point = `(length(regexp_extract(${number}, '^[+-]?(\\d*)', 1)) + ${exponent(number)})`;
   const padded = `repeat('0', -${point}) || ${digits} || repeat('0', ${point} - length(${digits}))`;

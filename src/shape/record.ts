@@ -46,7 +46,7 @@ export function documentOf(fields: Field[]): Sql {
 export function encodingOf(fields: Field[]): FieldEncoding[] {
   return fields.map((field) => {
     if (field.kind !== "typed")
-      return { kind: field.kind, name: field.name, notation: field.notation };
+      return { kind: field.kind, name: field.name, origin: field.notation?.origin };
     const { kind, name, type, nativeType, decode, ordering, storedAsText } = field;
     return { kind, name, type, nativeType, decode, ordering, storedAsText };
   });

@@ -1,7 +1,14 @@
 import type { Session } from "../engine/session.ts";
 import { literalPath, quoteText, type Sql, textList } from "../engine/sql.ts";
 import { digitsOf, isFloating, isInstant } from "../model/types.ts";
-import type { Batch, CopyBatch, CsvBatch, FieldEncoding, JsonBatch } from "../sources/batch.ts";
+import type {
+  Batch,
+  CopyBatch,
+  CsvBatch,
+  FieldEncoding,
+  JsonBatch,
+  Notation,
+} from "../sources/batch.ts";
 import type { SourceColumn } from "../sources/source.ts";
 import type { Field, Place, Relation, TypedField } from "./field.ts";
 import { distinctKeys, jsonField, withMembers } from "./json-field.ts";
@@ -62,7 +69,7 @@ function copyRelation(batch: CopyBatch, columns: SourceColumn[]): Relation {
   return { from: `(select ${texts.join(", ")} from ${spool})`, fields, faults: [] };
 }
 
-function csvRelation(batch: CsvBatch): Relation {
+function csvRelation(batch: CsvBatch, notation: Notation | undefined): Relation {
   const dialect = `delim = ${quoteText(batch.delimiter)}, quote = '"', escape = '"', allow_quoted_nulls = false`;
   return {
     from: readSpool(batch, { ...PLACE_COLUMNS, ...textColumns(batch.header.length) }, dialect),
@@ -70,7 +77,7 @@ function csvRelation(batch: CsvBatch): Relation {
       kind: "text",
       name,
       text: `f${index}`,
-      notation: batch.notation,
+      notation: notation && { ...notation, origin: batch.origin },
     })),
     place: placeIn(batch.files),
     faults: [],
@@ -85,14 +92,15 @@ function jsonSpool(batch: JsonBatch): Sql {
   );
 }
 
-function jsonRelation(batch: JsonBatch, keys: string[]): Relation {
-  const { numberTag, notation, encoding } = batch;
-  const encodings =
-    encoding?.fields ?? keys.map((name): FieldEncoding => ({ kind: "json", name, notation }));
+function jsonRelation(batch: JsonBatch, keys: string[], notation: Notation | undefined): Relation {
+  const { numberTag, encoding } = batch;
+  const encodings = encoding?.fields ?? keys.map((name): FieldEncoding => ({ kind: "json", name }));
   const fields = encodings.map((field, index): Field => {
-    if (field.kind === "json") return jsonField(field.name, `f${index}`, numberTag, field.notation);
+    if (field.kind === "json") return jsonField(field.name, `f${index}`, numberTag, notation);
     const text = `(f${index} ->> '$')`;
-    return field.kind === "typed" ? decodedField(field, text) : { ...field, kind: "text", text };
+    if (field.kind === "typed") return decodedField(field, text);
+    const { name, origin } = field;
+    return { kind: "text", name, text, notation: notation && { ...notation, origin } };
   });
   const names = fields.map(({ name }) => name);
   return {
@@ -119,20 +127,22 @@ export interface BatchFields {
   columns?: SourceColumn[];
   /** The keys to take from a JSON batch. */
   keys?: string[];
+  /** Present where people wrote the values, and may have spelt them in their own way. */
+  notation?: Notation;
 }
 
 export async function relationOf(
   db: Session,
   batch: Batch,
-  { columns = [], keys = [] }: BatchFields,
+  { columns = [], keys = [], notation }: BatchFields,
 ): Promise<Relation> {
   switch (batch.format) {
     case "copy":
       return copyRelation(batch, columns);
     case "csv":
-      return csvRelation(batch);
+      return csvRelation(batch, notation);
     case "json":
-      return jsonRelation(batch, keys);
+      return jsonRelation(batch, keys, notation);
     case "parquet":
       return parquetRelation(db, batch);
   }

@@ -2,7 +2,7 @@ import { quoteName, type Sql } from "../engine/sql.ts";
 import type { Contract } from "../manifest/pipeline.ts";
 import type { TechnicalColumn } from "../model/technical.ts";
 import { coerce } from "./coerce.ts";
-import { convert } from "./convert.ts";
+import { convert, plainText } from "./convert.ts";
 import {
   columnFaults,
   type Fault,
@@ -49,12 +49,13 @@ export class Shaper {
     return `case ${cases.join(" ")} end`;
   }
 
-  #column(column: LayoutColumn, field: Field | undefined, exact: Sql, isKey: boolean) {
+  #column(column: LayoutColumn, field: Field | undefined, index: number, isKey: boolean) {
+    const exact = `c${index}`;
     // Changing a key could make two rows one, so a row with a bad key is always rejected.
     const enforcement = isKey ? "quarantine" : this.#enforcement;
     const nearest =
       field && enforcement === "coerce" && column.type !== "text"
-        ? coerce(field, column)
+        ? coerce(`s${index}`, column.type)
         : undefined;
     const value = nearest ? `coalesce(${exact}, ${nearest})` : exact;
     const faults = columnFaults(column, field, value, { isKey, sinkLimit: this.#sinkLimit });
@@ -79,16 +80,23 @@ export class Shaper {
     extras,
   }: TableToShape): Sql {
     const byName = new Map(fields.map((field) => [field.name, field]));
-    const exact = [...columns, ...unloaded].map((column, index) => {
-      const field = byName.get(column.source);
-      return `cast(${field ? convert(field, column) : "null"} as ${column.type}) as c${index}`;
-    });
+    const typed = [...columns, ...unloaded].map((column) => ({
+      column,
+      field: byName.get(column.source),
+    }));
+    const texts = typed.flatMap(({ column, field }, index) =>
+      field && column.type !== "text" ? `${plainText(field, column)} as s${index}` : [],
+    );
+    const exact = typed.map(
+      ({ column, field }, index) =>
+        `cast(${field ? convert(field, column, `s${index}`) : "null"} as ${column.type}) as c${index}`,
+    );
     const shaped = columns.map((column, index) => ({
       name: column.name,
       ...this.#column(
         column,
         byName.get(column.source),
-        `c${index}`,
+        index,
         key.some(({ name }) => name === column.name),
       ),
     }));
@@ -105,7 +113,8 @@ export class Shaper {
       `${this.#firstOf(shaped.flatMap(({ nulls }) => nulls))} as "#nulled"`,
       `(${[...shaped.flatMap(({ coerced }) => coerced), "false"].join(" or ")}) as "#coerced"`,
     ];
-    return `select ${outputs.join(", ")} from (select ${["*", ...exact].join(", ")} from ${relation.from})`;
+    const adding = (more: Sql[], from: Sql) => `(select ${["*", ...more].join(", ")} from ${from})`;
+    return `select ${outputs.join(", ")} from ${adding(exact, adding(texts, relation.from))}`;
   }
 }
 

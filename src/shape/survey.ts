@@ -1,6 +1,7 @@
 import type { Limits } from "../manifest/pipeline.ts";
 import type { ColumnType } from "../model/types.ts";
 import { commonType } from "../model/widening.ts";
+import type { Notation } from "../sources/batch.ts";
 import type { SourceColumn } from "../sources/source.ts";
 import { inferType, mergeProfiles, NO_VALUES, type Profile } from "./inference.ts";
 import { checkColumnCount, checkTableCount } from "./limits.ts";
@@ -17,6 +18,7 @@ export interface FieldSurvey {
   isNested?: boolean;
   /** It is a key in JSON records, which may leave it out at any time. */
   isOptional?: boolean;
+  notation?: Notation;
 }
 
 export interface TableSurvey {
@@ -58,6 +60,7 @@ function mergeFields(a: FieldSurvey, b: FieldSurvey): FieldSurvey {
     profile: mergeProfiles(a.profile, b.profile),
     isNested: Boolean(a.isNested) || b.isNested,
     isOptional: Boolean(a.isOptional) || b.isOptional,
+    notation: a.notation?.origin ? a.notation : (b.notation ?? a.notation),
   };
 }
 

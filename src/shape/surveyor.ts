@@ -181,6 +181,7 @@ export class Surveyor {
         profile: profiles.get(name) ?? NO_VALUES,
         isNested: opened.has(name),
         isOptional: field.kind === "json",
+        notation: field.notation,
       };
     });
   }

@@ -5,9 +5,10 @@ import { findColumn, type StoredTable, type TargetColumn } from "../model/target
 import type { TechnicalColumn } from "../model/technical.ts";
 import type { Column, ColumnType } from "../model/types.ts";
 import { type StoredColumn, typeColumn, type Typing } from "./column-type.ts";
-import type { Profile } from "./inference.ts";
+import type { Profile, Reading } from "./inference.ts";
 import { keysOf } from "./names.ts";
 import { formatPath, meansPath, type Path } from "./paths.ts";
+import { usualSeparator } from "./spelling.ts";
 import type { FieldSurvey } from "./survey.ts";
 
 /** A source field and the column that it becomes. */
@@ -116,6 +117,7 @@ async function layOutColumn(
   survey: FieldSurvey,
   input: TableInput,
   terms: Terms,
+  separator: Reading | undefined,
 ): Promise<LayoutColumn> {
   const name = input.names.get(survey.name) ?? survey.name;
   const path = [...input.path, ...keysOf(survey.name)];
@@ -124,6 +126,7 @@ async function layOutColumn(
   const typing = await typeColumn(
     { ...survey, typed },
     {
+      usualSeparator: separator,
       isKey: input.key.includes(survey.name),
       declared: declared?.type && terms.storedType(declared.type),
       stored: storedColumn(name, input, terms),
@@ -145,7 +148,7 @@ function inTargetOrder(columns: Column[], stored: StoredTable): Column[] {
 function nextSaved(
   columns: LayoutColumn[],
   { saved, stored, names, available }: TableInput,
-  { replays }: Terms,
+  { replays, rebuilds }: Terms,
 ): ColumnState {
   const loaded = new Set(columns.map(({ name }) => name));
   const present = new Set(available);
@@ -162,7 +165,7 @@ function nextSaved(
     dropped: available.length > 0 && !replays ? gone.map(([, name]) => name) : saved.dropped,
     spellings: [
       ...new Map([
-        ...saved.spellings,
+        ...(rebuilds ? [] : saved.spellings),
         ...columns.flatMap(({ name, spelling }): [string, string][] =>
           spelling ? [[name, spelling]] : [],
         ),
@@ -173,7 +176,9 @@ function nextSaved(
 
 export async function layOutTable(input: TableInput, terms: Terms): Promise<TableLayout> {
   const columns: LayoutColumn[] = [];
-  for (const survey of input.fields) columns.push(await layOutColumn(survey, input, terms));
+  const separator = usualSeparator(input.fields);
+  for (const survey of input.fields)
+    columns.push(await layOutColumn(survey, input, terms, separator));
   const technical = input.technical.map((column) => {
     const existing = findColumn(input.stored.columns, column.name);
     return existing

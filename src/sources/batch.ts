@@ -23,9 +23,11 @@ interface Spooled {
 
 /** What is known of how a file spells its dates and numbers. */
 export interface Notation {
-  /** The options `date_format` and `decimal_separator`. */
+  /** The option `date_format`, as `strptime` takes it. */
   dateFormat?: string;
-  decimalSeparator?: string;
+  decimalSeparator?: "." | ",";
+  /** A file of fields between semicolons, or a workbook. */
+  origin?: "semicolons" | "workbook";
 }
 
 /** Each record starts with three numbers: its file's index in `files`, its line, and its number. */
@@ -33,7 +35,6 @@ interface Placed extends Spooled {
   /** Paths from the glob's root, with `/`. One empty name where records come from no file. */
   files: string[];
   malformed: MalformedRecord[];
-  notation?: Notation;
 }
 
 /**
@@ -54,6 +55,7 @@ export interface CsvBatch extends Placed {
   header: string[];
   /** One ASCII character, which also follows each of the three numbers. */
   delimiter: string;
+  origin?: Notation["origin"];
 }
 
 /** `FILE\tLINE\tRECORD\t` and then one valid JSON object with no raw tab or line break in it. */
@@ -70,7 +72,7 @@ export interface JsonBatch extends Placed {
 
 /** A `text` or `typed` field is held as a string of its text. */
 export type FieldEncoding =
-  | { kind: "text" | "json"; name: string; notation?: Notation }
+  | { kind: "text" | "json"; name: string; origin?: Notation["origin"] }
   | ({ kind: "typed" } & SourceColumn);
 
 /** One of the user's own Parquet files, read in place. */

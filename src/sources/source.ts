@@ -2,7 +2,7 @@ import type { ConnectorSchema, SourceSpec } from "../manifest/pipeline.ts";
 import type { Dataset, TableName } from "../model/dataset.ts";
 import type { Json } from "../model/json.ts";
 import type { ColumnType } from "../model/types.ts";
-import type { Batch } from "./batch.ts";
+import type { Batch, Notation } from "./batch.ts";
 import type { SourceColumn } from "./column.ts";
 
 export type { SourceColumn };
@@ -12,6 +12,8 @@ export interface SourceConnector extends ConnectorSchema {
   open(spec: SourceSpec, context: SourceContext): Promise<Source>;
   /** A few words on a saved position, for the ledger and for `state`: `3 files`. */
   describePosition?(position: Json): string;
+  /** For sources whose dates and numbers people spell in their own way. */
+  notationOf?(spec: SourceSpec): Notation;
 }
 
 export interface SourceContext {

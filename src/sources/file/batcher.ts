@@ -5,16 +5,18 @@ import { Spool } from "../spool.ts";
 class CsvSpool extends Spool {
   header: string[];
   readonly delimiter: string;
+  readonly origin: CsvBatch["origin"];
 
-  constructor(folder: string, header: string[], delimiter: string) {
+  constructor(folder: string, header: string[], delimiter: string, origin: CsvBatch["origin"]) {
     super(folder, delimiter);
     this.header = header;
     this.delimiter = delimiter;
+    this.origin = origin;
   }
 
   /** Adopts an equal header, so that for the rest of its file one comparison is enough. */
-  accepts(header: string[], delimiter: string): boolean {
-    if (delimiter !== this.delimiter) return false;
+  accepts(header: string[], delimiter: string, origin: CsvBatch["origin"]): boolean {
+    if (delimiter !== this.delimiter || origin !== this.origin) return false;
     if (header === this.header) return true;
     if (JSON.stringify(header) !== JSON.stringify(this.header)) return false;
     this.header = header;
@@ -22,8 +24,8 @@ class CsvSpool extends Spool {
   }
 
   async finish(): Promise<CsvBatch> {
-    const { header, delimiter } = this;
-    return { format: "csv", header, delimiter, ...(await this.close()) };
+    const { header, delimiter, origin } = this;
+    return { format: "csv", header, delimiter, origin, ...(await this.close()) };
   }
 }
 
@@ -37,10 +39,10 @@ export class Batcher {
     this.#folder = folder;
   }
 
-  csv(header: string[], delimiter: string): Spool {
+  csv(header: string[], delimiter: string, origin: CsvBatch["origin"]): Spool {
     const current = this.#current;
-    if (current instanceof CsvSpool && current.accepts(header, delimiter)) return current;
-    return this.#start(new CsvSpool(this.#folder, header, delimiter));
+    if (current instanceof CsvSpool && current.accepts(header, delimiter, origin)) return current;
+    return this.#start(new CsvSpool(this.#folder, header, delimiter, origin));
   }
 
   json(): Spool {

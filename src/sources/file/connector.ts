@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { SourceConnector } from "../source.ts";
+import { strptimeFormat } from "./date-format.ts";
 import { FileOptions } from "./options.ts";
 import { describePosition } from "./position.ts";
 
@@ -12,6 +13,13 @@ export const file: SourceConnector = {
   options: FileOptions,
   keysFor: (location) => (/^[a-z][\w+.-]+:\/\//i.test(location) ? undefined : { path: location }),
   describePosition,
+  notationOf({ options }) {
+    const { date_format, decimal_separator } = FileOptions.parse(options);
+    return {
+      dateFormat: date_format && strptimeFormat(date_format),
+      decimalSeparator: decimal_separator,
+    };
+  },
   async open(spec, context) {
     const { FileSource } = await import("./source.ts");
     const { path } = keys.parse(spec.keys);

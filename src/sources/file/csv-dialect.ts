@@ -26,7 +26,7 @@ export function findDialect(
   for (let skipped = 1; skipped < line && start < text.length; skipped++) {
     start = nextLine(text, lineEnd(text, start));
   }
-  const source: SampleText = { text, isWhole, start, line };
+  const source: SampleText = { text, isWhole, isSheet: cursor.isSheet, start, line };
   const declared =
     options.delimiter?.replace(/^(tab|\\t)$/, "\t") ??
     announced ??
@@ -49,7 +49,10 @@ export function findDialect(
   if (!sample) return undefined;
   const { header, body } = sample;
   sample.isPadded =
-    !options.delimiter && header.filled > 1 && [header, ...body].every((row) => row.isSpaced);
+    !options.delimiter &&
+    header.filled > 1 &&
+    [header, ...body].every((row) => row.isSpaced) &&
+    text.slice(header.start, header.end).includes(`${sample.delimiter} `);
   review(sample, text, options, cursor);
   return sample;
 }

@@ -1,3 +1,5 @@
+import type { CsvBatch } from "../batch.ts";
+import type { Spool } from "../spool.ts";
 import type { Batcher } from "./batcher.ts";
 import { CsvColumns } from "./csv-columns.ts";
 import type { Sample } from "./csv-sample.ts";
@@ -13,6 +15,7 @@ export class CsvFramer implements Framer {
   readonly #cursor: Cursor;
   readonly #batcher: Batcher;
   readonly #delimiter: string;
+  readonly #origin: CsvBatch["origin"];
   readonly #row: CsvScanner;
   readonly #columns: CsvColumns;
   readonly #usualRow: RegExp;
@@ -30,6 +33,7 @@ export class CsvFramer implements Framer {
     this.#cursor = cursor;
     this.#batcher = batcher;
     this.#delimiter = delimiter;
+    this.#origin = cursor.isSheet ? "workbook" : delimiter === ";" ? "semicolons" : undefined;
     this.#row = new CsvScanner(delimiter);
     this.#columns = new CsvColumns(sample, hasHeader);
     this.#usualRow = usualRowPattern(delimiter, this.#columns.width);
@@ -37,7 +41,7 @@ export class CsvFramer implements Framer {
     if (hasHeader && header.filled > 1) this.#headerText = text.slice(header.start, header.end);
     cursor.line = hasHeader ? header.nextLine : header.line;
     // Even with no rows, the file has columns.
-    if (cursor.isFirstRead) batcher.csv(this.#columns.header, delimiter);
+    if (cursor.isFirstRead) this.#spoolInUse();
   }
 
   frame(text: string, isLast: boolean): number {
@@ -52,7 +56,7 @@ export class CsvFramer implements Framer {
       if (this.#isBlank(text)) this.#blankLine ??= this.#cursor.line;
       else if (this.#cursor.take(text, at, row.end)) this.#spool(text.slice(at, row.end));
       else this.#blankLine = undefined;
-      this.#cursor.line += row.lineBreaks + 1;
+      this.#cursor.line += this.#cursor.isSheet ? 1 : row.lineBreaks + 1;
       at = nextLine(text, row.end);
     }
     if (isLast && TOTAL_ROW.test(this.#lastRow)) {
@@ -62,6 +66,10 @@ export class CsvFramer implements Framer {
       );
     }
     return at;
+  }
+
+  #spoolInUse(): Spool {
+    return this.#batcher.csv(this.#columns.header, this.#delimiter, this.#origin);
   }
 
   #frameUsualRows(text: string, start: number): number {
@@ -115,11 +123,11 @@ export class CsvFramer implements Framer {
     const reason = row.isSplit
       ? `it has ${row.fields} ${row.fields === 1 ? "field" : "fields"}, and the header has ${columns.width}`
       : 'a quoted field is not closed, or holds a quote that is not doubled ("")';
-    this.#batcher.csv(columns.header, this.#delimiter).reject(this.#cursor, raw, reason);
+    this.#spoolInUse().reject(this.#cursor, raw, reason);
   }
 
   #add(raw: string, fields: string): void {
-    this.#batcher.csv(this.#columns.header, this.#delimiter).add(this.#cursor, fields);
+    this.#spoolInUse().add(this.#cursor, fields);
     this.#lastRow = raw;
     if (raw !== this.#headerText) return;
     this.#headerText = undefined;

@@ -37,6 +37,7 @@ export interface SampleText {
   text: string;
   /** Whether the file ends with the text. */
   isWhole: boolean;
+  isSheet: boolean;
   start: number;
   line: number;
 }
@@ -68,7 +69,10 @@ export function looksLikeNames({ cells }: SampleRow): boolean {
   );
 }
 
-function readRows({ text, isWhole, start, line }: SampleText, delimiter: string): SampleRow[] {
+function readRows(
+  { text, isWhole, isSheet, start, line }: SampleText,
+  delimiter: string,
+): SampleRow[] {
   const scanner = new CsvScanner(delimiter);
   const rows: SampleRow[] = [];
   while (start < text.length && rows.length < SAMPLE_ROWS) {
@@ -79,8 +83,8 @@ function readRows({ text, isWhole, start, line }: SampleText, delimiter: string)
     if (!scanner.isSplit) cells.push(text.slice(start, end));
     else for (let at = 0; at < scanner.fields; at++) cells.push(scanner.value(at).trim());
     const filled = cells.filter(Boolean).length;
-    const following = line + scanner.lineBreaks + 1;
-    const isSpaced = cells.every((_, at) => at === 0 || /^( |$)/.test(scanner.raw(at)));
+    const following = line + (isSheet ? 0 : scanner.lineBreaks) + 1;
+    const isSpaced = cells.every((_, at) => at === 0 || /^( |"|$)/.test(scanner.raw(at)));
     if (filled > 0)
       rows.push({ line, start, end, nextLine: following, cells, filled, quoting, isSpaced });
     start = nextLine(text, end);

@@ -11,16 +11,19 @@ const EXTENSIONS = new Map<string, Format>([
   ["ndjson", "jsonl"],
   ["parquet", "parquet"],
   ["pq", "parquet"],
+  ["xlsx", "xlsx"],
+  ["xlsm", "xlsx"],
 ]);
 
-const SPREADSHEET = /\.(xls[xmb]?|ods)$/i;
+const SPREADSHEET = /\.(xlsb|ods|numbers)$/i;
 const UNPACK = "Unpack it first, or compress it with gzip.";
-const SAVE_AS_CSV = "Save the sheet as CSV, and load that.";
+const SAVE_AS_XLSX = "Save it as xlsx or CSV, with no password, and load that.";
+const ZIP_SIGNATURE = "PK\x03\x04";
 
 /** How files that are not read begin, as Latin-1. */
 const SIGNATURES = [
-  { start: "PK\x03\x04", kind: "a zip archive or a workbook", hint: `Unpack it. ${SAVE_AS_CSV}` },
-  { start: "\xd0\xcf\x11\xe0", kind: "an Excel workbook", hint: SAVE_AS_CSV },
+  { start: ZIP_SIGNATURE, kind: "a zip archive", hint: UNPACK },
+  { start: "\xd0\xcf\x11\xe0", kind: "an old or encrypted Excel workbook", hint: SAVE_AS_XLSX },
   { start: "\x28\xb5\x2f\xfd", kind: "compressed with zstd", hint: UNPACK },
   { start: "\xfd7zXZ", kind: "compressed with xz", hint: UNPACK },
   { start: "BZh91AY&SY", kind: "compressed with bzip2", hint: UNPACK },
@@ -35,9 +38,16 @@ export function formatFromName(name: string): Format | undefined {
 
 export function refuseSpreadsheet(path: string): void {
   if (!SPREADSHEET.test(path)) return;
-  throw new RowprintError("source", `${path} is a spreadsheet, which rowprint cannot read yet`, {
-    hint: SAVE_AS_CSV,
+  throw new RowprintError("source", `${path} is a kind of spreadsheet that rowprint cannot read`, {
+    hint: SAVE_AS_XLSX,
   });
+}
+
+/** By its content too, since downloads are often called `.xls` or `.csv` whatever they hold. */
+export function isWorkbook(path: string, head: Buffer, format: Format | undefined): boolean {
+  if (SPREADSHEET.test(path) || head.toString("latin1").startsWith("\xd0\xcf")) return false;
+  const isZip = head.toString("latin1").startsWith(ZIP_SIGNATURE);
+  return (format ?? formatFromName(path)) === "xlsx" || (isZip && !/\.zip$/i.test(path));
 }
 
 export function refuseForeign(path: string, head: Buffer): void {

@@ -14,6 +14,7 @@ interface CursorSettings {
   file: string;
   /** For messages. */
   path: string;
+  isSheet: boolean;
   /** How much of the text earlier loads took. */
   loaded: number;
   maxRecordBytes: number;
@@ -43,6 +44,11 @@ export class Cursor implements Place {
     this.file = settings.file;
     this.path = settings.path;
     this.#settings = settings;
+  }
+
+  /** A sheet's lines are its rows, whatever line breaks their cells hold. */
+  get isSheet(): boolean {
+    return this.#settings.isSheet;
   }
 
   get isFirstRead(): boolean {

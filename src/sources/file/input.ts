@@ -28,8 +28,8 @@ export class Input implements Disposable {
   readonly stats: BigIntStats;
   /** What to remember the file by, as it was when opened. */
   readonly stamp: string;
-  readonly #descriptor: number;
-  readonly #signal: AbortSignal;
+  readonly descriptor: number;
+  readonly signal: AbortSignal;
   #firstRead: Buffer = Buffer.alloc(0);
   #isClosed = false;
 
@@ -37,8 +37,8 @@ export class Input implements Disposable {
     this.path = path;
     this.stats = fstatSync(descriptor, { bigint: true });
     this.stamp = lastingStampOf(this.stats);
-    this.#descriptor = descriptor;
-    this.#signal = signal;
+    this.descriptor = descriptor;
+    this.signal = signal;
   }
 
   static async open(path: string, signal: AbortSignal): Promise<Input> {
@@ -68,7 +68,7 @@ export class Input implements Disposable {
   }
 
   changeSinceOpened(): "none" | "grown" | "other" {
-    const stats = fstatSync(this.#descriptor, { bigint: true });
+    const stats = fstatSync(this.descriptor, { bigint: true });
     const { size, mtimeNs, ctimeNs } = this.stats;
     if (stats.size > size) return "grown";
     return stats.size === size && stats.mtimeNs === mtimeNs && stats.ctimeNs === ctimeNs
@@ -101,21 +101,17 @@ export class Input implements Disposable {
 
   [Symbol.dispose](): void {
     this.#isClosed = true;
-    closeSync(this.#descriptor);
+    closeSync(this.descriptor);
   }
 
   async #readAt(position: number): Promise<Buffer> {
-    this.#signal.throwIfAborted();
+    this.signal.throwIfAborted();
     const buffer = Buffer.allocUnsafe(Math.min(READ_BYTES, Number(this.stats.size) - position));
-    const { bytesRead } = await readFile(
-      this.#descriptor,
-      buffer,
-      0,
-      buffer.length,
-      position,
-    ).catch((error: unknown) => {
-      throw unreadable(this.path, error);
-    });
+    const { bytesRead } = await readFile(this.descriptor, buffer, 0, buffer.length, position).catch(
+      (error: unknown) => {
+        throw unreadable(this.path, error);
+      },
+    );
     if (bytesRead === 0 && buffer.length > 0) throw changedWhileRead(this.path);
     return buffer.subarray(0, bytesRead);
   }
@@ -136,7 +132,7 @@ export class Input implements Disposable {
     try {
       // Errors reach this loop through `gunzip`, so the callback has nothing to do.
       for await (const piece of pipeline(Readable.from(this.#stored()), gunzip, () => {})) {
-        this.#signal.throwIfAborted();
+        this.signal.throwIfAborted();
         yield piece;
       }
     } catch (cause) {

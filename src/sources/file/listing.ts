@@ -87,7 +87,9 @@ export async function list(
 }
 
 async function match(root: string, pattern: string): Promise<string[]> {
-  return (await glob(pattern, { cwd: root, expandDirectories: false })).toSorted();
+  // While a workbook is open, Excel keeps a lock file beside it.
+  const ignore = ["**/~$*"];
+  return (await glob(pattern, { cwd: root, expandDirectories: false, ignore })).toSorted();
 }
 
 /** A file's name without extensions; a glob's literal stem, or else its folder's name. */

@@ -1,6 +1,7 @@
 import { z } from "zod";
+import { strptimeFormat } from "./date-format.ts";
 
-const FORMATS = ["csv", "tsv", "json", "jsonl", "parquet"] as const;
+const FORMATS = ["csv", "tsv", "json", "jsonl", "parquet", "xlsx"] as const;
 export type Format = (typeof FORMATS)[number];
 
 export const FileOptions = z.strictObject({
@@ -18,14 +19,22 @@ export const FileOptions = z.strictObject({
     .min(1)
     .optional()
     .describe("Of files with no byte order mark, such as `windows-1252`. Default: UTF-8"),
+  sheet: z
+    .union([z.string().min(1), z.number()])
+    .transform(String)
+    .optional()
+    .describe("A workbook's sheet, by name or by number from 1. Default: the first with rows"),
   header_row: z
     .int()
     .nonnegative()
     .optional()
-    .describe("The line of a CSV file's header, or 0 for none. Default: the first below any title"),
+    .describe("The line or row of the header, or 0 for none. Default: the first below any title"),
   date_format: z
     .string()
-    .min(1)
+    .refine(
+      (written) => strptimeFormat(written) !== undefined,
+      "Expected a year, a month and a day, such as DD/MM/YYYY, MMM D, YYYY HH:mm or %d.%m.%Y",
+    )
     .optional()
     .describe(
       "How dates are written, such as `DD/MM/YYYY` or `%d/%m/%Y`. Default: found in the data",

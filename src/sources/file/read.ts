@@ -6,7 +6,7 @@ import type { Batch } from "../batch.ts";
 import type { Read, ReadRequest, SourceContext } from "../source.ts";
 import { Batcher } from "./batcher.ts";
 import { stampOf } from "./fingerprint.ts";
-import { formatFromName, refuseForeign } from "./formats.ts";
+import { formatFromName, isWorkbook, refuseForeign } from "./formats.ts";
 import { changedWhileRead, Input } from "./input.ts";
 import type { ListedFile } from "./listing.ts";
 import type { FileOptions } from "./options.ts";
@@ -73,7 +73,8 @@ export class FileRead implements Read {
     const batcher = new Batcher(folder);
     for (const name of Chunk.parse(chunk)) {
       using input = await Input.open(join(this.#root, name), this.#signal);
-      refuseForeign(input.path, input.head);
+      const isSheet = isWorkbook(input.path, input.head, this.#options.format);
+      if (!isSheet) refuseForeign(input.path, input.head);
       const earlier = this.#earlier.get(name);
       if (this.#isParquet(input)) {
         const mark = await markParquet(input);
@@ -84,7 +85,11 @@ export class FileRead implements Read {
         yield await parquetBatch(input, name, folder);
       } else {
         const settings = { options: this.#options, replaces: this.#replaces, warn: this.#warn };
-        this.#marks.set(name, yield* readTextFile({ name, input, earlier, ...settings }, batcher));
+        const text = isSheet
+          ? await this.#openSheet(input)
+          : () => input.text(this.#options.encoding);
+        const file = { name, input, text, isSheet, earlier, ...settings };
+        this.#marks.set(name, yield* readTextFile(file, batcher));
       }
     }
     yield* batcher.finish();
@@ -99,6 +104,11 @@ export class FileRead implements Read {
   }
 
   async [Symbol.asyncDispose](): Promise<void> {}
+
+  async #openSheet(input: Input) {
+    const { openSheet } = await import("./workbook/sheet-text.ts");
+    return openSheet(input, this.#options, this.#warn);
+  }
 
   #isParquet({ path, head }: Input): boolean {
     const format = this.#options.format ?? formatFromName(path);

@@ -19,6 +19,9 @@ const WRITER_PATIENCE_MS = 3_600_000;
 interface TextFile {
   name: string;
   input: Input;
+  /** Its text from the start; a sheet's is CSV. */
+  text: () => AsyncIterable<string>;
+  isSheet: boolean;
   earlier: Mark | undefined;
   options: FileOptions;
   replaces: boolean;
@@ -28,11 +31,12 @@ interface TextFile {
 /** Spools the records that earlier loads did not take, and gives the file's new mark. */
 export async function* readTextFile(file: TextFile, batcher: Batcher): AsyncGenerator<Batch, Mark> {
   const { input, earlier, options } = file;
-  const begins = (mark: Mark) => startsWith(input.text(options.encoding), mark);
+  const begins = (mark: Mark) => startsWith(file.text(), mark);
   const kept = earlier && (await begins(earlier)) ? earlier : undefined;
   const cursor = new Cursor({
     file: file.name,
     path: input.path,
+    isSheet: file.isSheet,
     loaded: kept?.length ?? 0,
     maxRecordBytes: options.max_record_bytes,
     awaitsRest: !file.replaces && Date.now() - Number(input.stats.mtimeMs) < WRITER_PATIENCE_MS,
@@ -50,7 +54,7 @@ export async function* readTextFile(file: TextFile, batcher: Batcher): AsyncGene
   }
 
   let wanted = SAMPLE_LENGTH;
-  for await (const piece of input.text(options.encoding)) {
+  for await (const piece of file.text()) {
     // Unlike `+`, this gives one flat string, which is quicker to scan.
     pending = [pending, piece].join("");
     if (pending.length < wanted) continue;
@@ -80,11 +84,11 @@ function chooseFramer(
   cursor: Cursor,
   batcher: Batcher,
 ): Framer | undefined {
-  if (text.slice(0, 2).includes("\0")) {
+  if (!cursor.isSheet && text.slice(0, 2).includes("\0")) {
     const hint = "If it is UTF-16, set source.options.encoding to utf-16le or utf-16be.";
     throw cursor.badData("the file starts with a zero byte, so it is not plain text", hint);
   }
-  const named = options.format ?? formatFromName(cursor.file);
+  const named = cursor.isSheet ? "csv" : (options.format ?? formatFromName(cursor.file));
   const format = named ?? (/^\s*(\{\s*["}]|\[\s*[{\]])/.test(text) ? "json" : "csv");
   let framer: Framer | undefined;
   if (format === "json" || format === "jsonl") {
@@ -93,11 +97,12 @@ function chooseFramer(
     const sample = findDialect(
       text,
       isWhole,
-      { ...options, prefersTabs: format === "tsv" },
+      { ...options, ...(cursor.isSheet && { delimiter: "," }), prefersTabs: format === "tsv" },
       cursor,
     );
     framer = sample && new CsvFramer(text, sample, options.header_row !== 0, cursor, batcher);
   }
-  if (!framer && isWhole) cursor.warn("nothing in them", "the file is empty.");
+  if (!framer && isWhole)
+    cursor.warn("nothing in them", cursor.isSheet ? "the sheet is empty." : "the file is empty.");
   return framer;
 }

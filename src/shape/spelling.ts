@@ -1,0 +1,150 @@
+import { type ColumnType, isInstant, isNumeric } from "../model/types.ts";
+import type { Notation } from "../sources/batch.ts";
+import {
+  FORM,
+  inferType,
+  mergeProfiles,
+  NUMBERS,
+  type Profile,
+  type Reading,
+  underReading,
+} from "./inference.ts";
+import { DATE_FAMILY, type Family, HINT, NUMBER_FAMILY } from "./readings.ts";
+import type { FieldSurvey } from "./survey.ts";
+
+/** Saved for a column that is text only because its spelling could not be told. */
+export const UNCLEAR = "unclear";
+/** Saved for a column that has had values in both readings. */
+const MIXED = "mixed";
+
+/** How a column's numbers or dates are read. Plain data. */
+export interface Spelling {
+  /** None where the values are read as they stand; two where each value must settle it alone. */
+  readings: Reading[];
+  /** Of the values, so read. */
+  profile: Profile;
+  /** For the next load. */
+  saved?: string;
+  /** Why the column is text, and the way out. */
+  doubt?: string;
+}
+
+export interface SpellingInput {
+  /** The type that the column has or is declared to have. */
+  type: ColumnType | undefined;
+  saved: string | undefined;
+  /** Earlier loads' values stay in the column. */
+  keepsValues: boolean;
+  /** What the table's other columns use. */
+  usualSeparator: Reading | undefined;
+}
+
+const DOUBTS = {
+  number: `its numbers could have a decimal point or a decimal comma. Set source.options.decimal_separator to "." or ","`,
+  date: "day and month cannot be told apart in its dates. Set source.options.date_format, such as DD/MM/YYYY or MM/DD/YYYY",
+  year: "its dates have two-digit years. Set source.options.date_format, such as DD/MM/YY or MM/DD/YY",
+};
+
+const shownBy = ({ hints }: Profile, { readings }: Family) =>
+  readings.filter((reading) => hints & HINT[reading]);
+
+/** The decimal separator of a table's columns of numbers, if they agree. */
+export function usualSeparator(fields: FieldSurvey[]): Reading | undefined {
+  const shown = fields.flatMap(({ profile, notation }) =>
+    shownBy(profile, NUMBER_FAMILY).filter(
+      (reading) =>
+        notation?.origin !== "workbook" &&
+        isNumeric(inferType(underReading(profile, reading)) ?? "text"),
+    ),
+  );
+  return new Set(shown).size === 1 ? shown[0] : undefined;
+}
+
+function familyOf(profile: Profile, type: ColumnType | undefined): Family | undefined {
+  const { hints, forms } = profile;
+  if (type) return isNumeric(type) ? NUMBER_FAMILY : isInstant(type) ? DATE_FAMILY : undefined;
+  // Under the format YYYYMMDD, a few ids in a column may look like dates.
+  const isOnlyChance = forms & NUMBERS && inferType(underReading(profile, "day_first")) === "text";
+  if (hints & HINT.speltDate && !isOnlyChance) return DATE_FAMILY;
+  return hints & HINT.speltNumber || forms & NUMBERS ? NUMBER_FAMILY : undefined;
+}
+
+function fromOptions(family: Family, notation: Notation): Reading | undefined {
+  const { decimalSeparator, dateFormat = "" } = notation;
+  if (family === NUMBER_FAMILY)
+    return decimalSeparator && (decimalSeparator === "," ? "comma" : "point");
+  // A format with the year first, or with names of months, says nothing of 01/02/2030.
+  const first = /^(?:%[aA]|[^%])*%([dm])[^%]*%[dm]/.exec(dateFormat)?.[1];
+  return first === undefined ? undefined : first === "d" ? "day_first" : "month_first";
+}
+
+/** What `1.234` and `1,234` mean where nothing else in their column tells. */
+function fromSurroundings(
+  { hints }: Profile,
+  { origin }: Notation,
+  earlier: Reading | undefined,
+  usual: Reading | undefined,
+): Reading | undefined {
+  if (earlier) return usual && usual !== earlier ? undefined : earlier;
+  // Only where commas are decimal separators are fields set apart by semicolons.
+  if (hints & HINT.speltNumber || origin === "semicolons") return usual;
+  return usual === "comma" ? undefined : "point";
+}
+
+/** One reading if it is settled; both if it is not. */
+function settle(
+  family: Family,
+  profile: Profile,
+  notation: Notation,
+  input: SpellingInput,
+): Pick<Spelling, "readings" | "saved"> {
+  const only = (reading: Reading) => ({ readings: [reading], saved: reading });
+  const option = fromOptions(family, notation);
+  if (option)
+    return profile.hints & (HINT[option] | family.ambiguous)
+      ? only(option)
+      : { readings: [option] };
+  const earlier = family.readings.find((reading) => reading === input.saved);
+  const shown = shownBy(profile, family);
+  const contradicts = input.saved === MIXED || shown.some((each) => earlier && each !== earlier);
+  if (shown.length > 1 || (contradicts && input.keepsValues))
+    return { readings: family.readings, saved: MIXED };
+  if (shown[0]) return only(shown[0]);
+  if (!(profile.hints & family.ambiguous)) return { readings: [family.readings[0]] };
+  const likely =
+    family === NUMBER_FAMILY
+      ? fromSurroundings(profile, notation, earlier, input.usualSeparator)
+      : earlier;
+  // What the values did not show is not saved.
+  return { readings: likely ? [likely] : family.readings };
+}
+
+export function chooseSpelling({ profile, notation }: FieldSurvey, input: SpellingInput): Spelling {
+  const asWritten = { readings: [], profile };
+  const unclear = (doubt: string): Spelling =>
+    profile.hints & HINT.words || profile.forms & FORM.nested
+      ? asWritten
+      : { readings: [], profile: withText(profile), saved: UNCLEAR, doubt };
+  if (!notation) return asWritten;
+  if (!input.type && profile.hints & HINT.shortYear) return unclear(DOUBTS.year);
+  const family = familyOf(profile, input.type);
+  if (!family) return asWritten;
+
+  const { readings, saved } = settle(family, profile, notation, input);
+  const [first = "point", second] = readings;
+  const read = underReading(profile, first);
+  if (second) {
+    if (!input.type) return unclear(family === NUMBER_FAMILY ? DOUBTS.number : DOUBTS.date);
+    return {
+      readings,
+      saved,
+      profile: withText(mergeProfiles(read, underReading(profile, second))),
+    };
+  }
+  const isRespelt = profile.readings?.[first] !== undefined || first === "comma";
+  return { readings: isRespelt ? readings : [], saved, profile: read };
+}
+
+function withText(profile: Profile): Profile {
+  return { ...profile, forms: profile.forms | FORM.text };
+}
