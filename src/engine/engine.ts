@@ -31,6 +31,8 @@ export class Engine implements AsyncDisposable {
       instance: DuckDBInstance.create(":memory:", {
         autoinstall_known_extensions: "false",
         autoload_known_extensions: "false",
+        // A spool file's path may be used again.
+        enable_external_file_cache: "false",
         threads: String(THREADS),
         memory_limit: `${FIRST_MEMORY_LIMIT}B`,
         temp_directory: join(spillFolder, `rowprint-spill-${randomUUID()}`),

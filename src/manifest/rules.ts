@@ -1,3 +1,4 @@
+import { parseType } from "../model/types.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { type Entry, find, textOf } from "./entry.ts";
 import { RECORDS } from "./from-object.ts";
@@ -53,6 +54,13 @@ export function checkSink({ entry }: Endpoint, problems: Problems): void {
       "must be strict while the feature quarantine is off. Remove one of the two.",
     );
   }
+}
+
+export function checkColumn(column: Entry, problems: Problems): void {
+  const written = find(column, "type");
+  const type = parseType(textOf(written) ?? "");
+  if (written && type && type !== "text" && type !== "json" && find(column, "mask"))
+    problems.add(written.place, "must be text, since the column is masked. Remove it.");
 }
 
 export function checkPair(source: Endpoint, sink: Endpoint, problems: Problems): void {

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { sha256 } from "../model/ids.ts";
 import type { Json } from "../model/json.ts";
-import { secretsIn } from "../model/secrets.ts";
+import { MASK_KEY, secretsIn } from "../model/secrets.ts";
 import type { Entry, ScalarEntry } from "./entry.ts";
 import { openlineage } from "./fields.ts";
 import type { Connectors, Project } from "./pipeline.ts";
@@ -45,7 +45,7 @@ export function secretsOf(entry: Entry, project: Project, connectors: Connectors
   const { env, openlineage: backend, connections } = project;
   const values = [entry, ...connections.values()].flatMap((it) => secretValues(it, keys));
   const addresses = [...values, backend.url ?? "", env.OPENLINEAGE_URL ?? ""];
-  const tokens = [backend.api_key ?? "", env.OPENLINEAGE_API_KEY ?? ""];
+  const tokens = [backend.api_key ?? "", env.OPENLINEAGE_API_KEY ?? "", env[MASK_KEY] ?? ""];
   return [...new Set([...addresses.flatMap(secretParts), ...tokens])].filter((it) => it !== "");
 }
 

@@ -5,7 +5,7 @@ import { type Entry, find, type MapEntry, textOf } from "./entry.ts";
 import { column, commonSink, commonSource } from "./fields.ts";
 import { inherit } from "./inherit.ts";
 import type { ColumnSpec, SinkSpec, SourceSpec, TableSpec } from "./pipeline.ts";
-import { checkPair, checkSink, checkSource } from "./rules.ts";
+import { checkColumn, checkPair, checkSink, checkSource } from "./rules.ts";
 import { connectorsOf, type Side } from "./schema.ts";
 import { validate } from "./validate.ts";
 
@@ -88,6 +88,7 @@ function columnSpecs(columns: Entry | undefined, reading: Reading): ColumnSpec[]
   if (columns?.kind !== "map") return [];
   return [...columns.members.keys()].flatMap((name) => {
     const entry = find(columns, name);
+    if (entry) checkColumn(entry, reading.problems);
     return entry ? [{ name, ...validate(entry, column, reading) }] : [];
   });
 }

@@ -8,6 +8,8 @@ const NAMED_SECRET = new RegExp(
   "gi",
 );
 
+export const MASK_KEY = "ROWPRINT_MASK_KEY";
+
 /** Shorter values would blank out ordinary words and numbers. */
 const SHORTEST_SECRET = 4;
 

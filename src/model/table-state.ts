@@ -74,6 +74,11 @@ export const TableState = ColumnState.extend({
   /** The source after which the table was named, if the manifest gave no name. */
   named_for: SourceIdentity.optional(),
   children: z.array(ChildState),
+  /** Paths and their masks, and a fingerprint of the key of those that hash. */
+  masks: z.object({
+    key: z.string().nullable(),
+    columns: z.array(z.tuple([z.string(), z.string()])),
+  }),
   checkpoints: z.array(Checkpoint),
 });
 
@@ -86,6 +91,7 @@ export const NO_STATE: TableState = {
   owned: false,
   ...NO_COLUMNS,
   children: [],
+  masks: { key: null, columns: [] },
   checkpoints: [],
 };
 

@@ -110,6 +110,7 @@ interface Advance {
   target: Target;
   layout: Layout;
   children: TableState["children"];
+  masks: TableState["masks"];
   checkpoint: Checkpoint;
   replaces: boolean;
 }
@@ -120,6 +121,7 @@ export function nextState({
   target,
   layout,
   children,
+  masks,
   checkpoint,
   replaces,
 }: Advance): TableState {
@@ -137,6 +139,7 @@ export function nextState({
     named_for: task.spec.sink.table.name === NAMED_AFTER_SOURCE ? task.identity : state.named_for,
     ...layout.saved,
     children,
+    masks,
     checkpoints: [...others, checkpoint],
   };
 }

@@ -11,6 +11,7 @@ import { highestCursor, lowestCursor } from "../shape/cursor.ts";
 import { asColumns } from "../shape/evolution.ts";
 import type { Layout } from "../shape/layout.ts";
 import { mergesShard } from "../shape/selection.ts";
+import { statesColumns } from "../shape/survey.ts";
 import { type Commit, type OpenSink, targetChanged } from "../sinks/sink.ts";
 import type { Quarantine } from "../store/quarantine.ts";
 import type { Outcome, StrategyInput } from "../strategies/strategy.ts";
@@ -177,9 +178,6 @@ export async function prepareCommit(open: OpenSink, job: CommitJob): Promise<Pre
     await refuseTooManyRejected(open.db, task.spec.sink.contract, tally);
   }
   const checkpoint = await nextCheckpoint(open, job, target);
-  const statesColumns =
-    !staged.survey[0].fields.some(({ isOptional }) => isOptional) ||
-    task.stream.columns !== undefined;
   const load: Load = {
     ...job.load,
     ...counts,
@@ -189,7 +187,7 @@ export async function prepareCommit(open: OpenSink, job: CommitJob): Promise<Pre
     inserted_rows: outcome.inserted,
     updated_rows: outcome.updated,
     deleted_rows: replaces ? await open.countRows(target) : outcome.deleted,
-    schema_changes: schemaChangesOf(plan, tables, statesColumns),
+    schema_changes: schemaChangesOf(plan, tables, statesColumns(task.stream, staged.survey)),
     checkpoint_to: describeCheckpoint(checkpoint),
     committed_at: now(),
   };
@@ -201,6 +199,7 @@ export async function prepareCommit(open: OpenSink, job: CommitJob): Promise<Pre
       target,
       layout,
       children: children.map(({ state }) => state),
+      masks: plan.masking.saved,
       checkpoint,
       replaces,
     }),

@@ -2,6 +2,7 @@ import type { LimitFunction } from "p-limit";
 import { now, type Timestamp } from "../model/time.ts";
 import type { Batch } from "../sources/batch.ts";
 import type { Read } from "../sources/source.ts";
+import type { SpoolFolder } from "../sources/spool-folder.ts";
 
 export interface FetchedBatch {
   batch: Batch;
@@ -18,7 +19,7 @@ export interface ChunkHandler {
 
 interface Fetching {
   read: Read;
-  folder: string;
+  folder: SpoolFolder;
   /** The caller holds one of these already. */
   slots: LimitFunction;
   signal: AbortSignal;

@@ -1,7 +1,9 @@
 import type { LoadLineage, TableLineage } from "../lineage/events.ts";
 import { findColumn } from "../model/target.ts";
 import { changesColumns, evolvedColumns } from "../shape/evolution.ts";
+import { namesInFilter } from "../shape/filter-names.ts";
 import { DOCUMENT, type Layout } from "../shape/layout.ts";
+import { masksAt, type Pending } from "../shape/masks/rules.ts";
 import { keysOf } from "../shape/names.ts";
 import { naturalType, type Survey } from "../shape/survey.ts";
 import type { LayoutColumn } from "../shape/table-layout.ts";
@@ -11,13 +13,25 @@ import type { ChangedTable } from "./schema-changes.ts";
 
 type Mapping = TableLineage["mappings"][number];
 
-function mappingOf({ name, path, type, typed, declared }: LayoutColumn, jsonPath: string): Mapping {
+function maskStep({ name, kind, steps }: Pending): string {
+  return steps.length === 0 ? `masked by ${kind}` : `${name} masked by ${kind}`;
+}
+
+function mappingOf(column: LayoutColumn, jsonPath: string, allMasks: Pending[]): Mapping {
+  const { name, path, type, typed, declared } = column;
   const isCast = typed ? typed.type !== type : declared;
-  const steps = [path.length > 1 && jsonPath, isCast && `cast to ${type}`].filter(Boolean);
-  const from = path.slice(0, 1);
+  const masks = masksAt(allMasks, path).filter(
+    ({ steps }) => steps.length === 0 || type === "json" || type === "text",
+  );
+  const steps = [
+    path.length > 1 && jsonPath,
+    ...masks.map(maskStep),
+    isCast && `cast to ${type}`,
+  ].filter(Boolean);
+  const mapping = { to: name, from: path.slice(0, 1), masking: masks.length > 0 };
   return steps.length > 0
-    ? { to: name, from, kind: "transformation", description: steps.join(", ") }
-    : { to: name, from, kind: "identity" };
+    ? { ...mapping, kind: "transformation", description: steps.join(", ") }
+    : { ...mapping, kind: "identity" };
 }
 
 /** Such as `$.items[*].sku`. */
@@ -39,14 +53,7 @@ function jsonPathOf(survey: Survey, route: string[], field: string): string {
 
 /** The source's columns that a filter mentions, outside its string literals. */
 function mentionedIn(filter: string, { columns, unloaded }: Layout): string[] {
-  const tokens = [
-    ...filter.matchAll(
-      /'(?:[^']|'')*'|"((?:[^"]|"")+)"|([\p{L}_][\p{L}\p{N}_$]*)(?![\p{L}\p{N}_$]|\s*\()/gu,
-    ),
-  ];
-  const words = new Set(
-    tokens.map(([, quoted, bare]) => (quoted?.replaceAll('""', '"') ?? bare)?.toLowerCase()),
-  );
+  const words = namesInFilter(filter);
   return [...columns, ...unloaded]
     .filter(({ source, name }) => words.has(source.toLowerCase()) || words.has(name.toLowerCase()))
     .flatMap(({ path }) => path.slice(0, 1));
@@ -55,6 +62,7 @@ function mentionedIn(filter: string, { columns, unloaded }: Layout): string[] {
 function tableLineage(
   { target, evolution, changes, layout, route }: ChangedTable,
   survey: Survey,
+  masks: Pending[],
 ): TableLineage {
   const change =
     (changes.replace && "OVERWRITE") || (changesColumns(evolution) ? "ALTER" : undefined);
@@ -65,27 +73,30 @@ function tableLineage(
       type: type ?? nativeType,
       description: findColumn(columns, name)?.description,
     })),
-    mappings: columns.map((column) => mappingOf(column, jsonPathOf(survey, route, column.source))),
+    mappings: columns.map((column) =>
+      mappingOf(column, jsonPathOf(survey, route, column.source), masks),
+    ),
     change: target.columns.length === 0 && evolution.add.length > 0 ? "CREATE" : change,
   };
 }
 
 export function lineageOf(
-  { task }: LoadPlan,
+  { task, masking: { masks } }: LoadPlan,
   { survey }: Shape,
   { layout, tables }: PreparedCommit,
 ): LoadLineage {
   const { source, sink } = task.spec;
   const [root, ...children] = tables;
   const cursor = layout.cursor?.path.slice(0, 1) ?? [];
-  const own = tableLineage(root, survey);
+  const own = tableLineage(root, survey, masks);
   const asDocument = (mapping: Mapping): Mapping =>
     sink.normalization.kind === "document" && mapping.to === DOCUMENT
       ? {
           to: DOCUMENT,
           from: layout.fields,
           kind: "transformation",
-          description: "the record as JSON",
+          description: ["the record as JSON", ...masks.map(maskStep)].join(", "),
+          masking: masks.length > 0,
         }
       : mapping;
   return {
@@ -101,7 +112,7 @@ export function lineageOf(
       ...new Set([...cursor, ...(source.filter ? mentionedIn(source.filter, layout) : [])]),
     ],
     children: children.map((child) => ({
-      ...tableLineage(child, survey),
+      ...tableLineage(child, survey, masks),
       dataset: task.sink.dataset(child.target.table),
       rowCount: child.changes.insert.count,
     })),

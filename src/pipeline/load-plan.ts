@@ -5,6 +5,7 @@ import { findColumn, isForeign, type Target } from "../model/target.ts";
 import type { ColumnType } from "../model/types.ts";
 import { type Cursor, cursorOf, lowerBound } from "../shape/cursor.ts";
 import { type Layout, planLayout } from "../shape/layout.ts";
+import { maskColumns } from "../shape/masks/masker.ts";
 import { profileStored } from "../shape/profile.ts";
 import { type Survey, surveyColumns } from "../shape/survey.ts";
 import type { OpenSink } from "../sinks/sink.ts";
@@ -13,6 +14,7 @@ import { strategies } from "../strategies/registry.ts";
 import type { Strategy } from "../strategies/strategy.ts";
 import { checkpointToResume } from "./checkpoint.ts";
 import { refuseChildTable } from "./child-tables.ts";
+import { type Masking, planMasking } from "./masking.ts";
 import { namingRules } from "./table-names.ts";
 import type { Destination, Task } from "./task.ts";
 import type { Workspace } from "./workspace.ts";
@@ -31,6 +33,7 @@ export interface LoadPlan {
   /** Its rows come from the quarantine, so the checkpoint stays where it is. */
   replays: boolean;
   checkpoint: Checkpoint | undefined;
+  masking: Masking;
 }
 
 /** What is settled once the source's fields are known. */
@@ -73,7 +76,8 @@ export async function planLoad(
   const replaces = strategy.replaces || rebuilds;
   if (replaces) requireOwnership(task, target);
   const checkpoint = replaces ? undefined : checkpointToResume(task, target, workspace.warn);
-  return { task, strategy, target, replaces, rebuilds, replays, checkpoint };
+  const masking = planMasking(workspace, task, target, { replaces, rebuilds });
+  return { task, strategy, target, replaces, rebuilds, replays, checkpoint, masking };
 }
 
 function keyRequired({ spec, stream }: Task): RowprintError {
@@ -132,7 +136,9 @@ export async function planShape(
 export async function planRead(workspace: Workspace, plan: LoadPlan): Promise<ReadRequest> {
   const { task, target, replaces, checkpoint } = plan;
   const { columns, kind } = task.stream;
-  const shape = columns && (await planShape(workspace, plan, surveyColumns(columns)));
+  const shape =
+    columns &&
+    (await planShape(workspace, plan, surveyColumns(maskColumns(columns, plan.masking.masks))));
   const cursorColumn = kind === "table" ? shape?.layout.cursor?.source : undefined;
   const keptNames = replaces ? [] : target.state.names;
   return {

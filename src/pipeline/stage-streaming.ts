@@ -50,6 +50,7 @@ export async function stageStreaming(job: StagingJob, survey: Survey): Promise<S
     workspace.pipeline.hash,
     plan.task.spec.source.filter,
     read.columns,
+    plan.masking.saved,
     { ...recipe, stamp: null },
   ];
   const finished = resumption

@@ -1,4 +1,3 @@
-import { rm } from "node:fs/promises";
 import { availableParallelism } from "node:os";
 import pLimit from "p-limit";
 import { crashPoint } from "../engine/crash-point.ts";
@@ -7,6 +6,7 @@ import { formatTable } from "../model/dataset.ts";
 import { RowprintError } from "../model/errors.ts";
 import type { Progress } from "../model/reporter.ts";
 import type { Relation } from "../shape/field.ts";
+import type { Masker } from "../shape/masks/masker.ts";
 import type { Outline } from "../shape/nesting.ts";
 import type { Recipe } from "../shape/recipe.ts";
 import { relationOf } from "../shape/relation.ts";
@@ -15,6 +15,7 @@ import { stageBatch, type StagedRecords } from "../shape/stage.ts";
 import type { LoadStamp } from "../shape/stamps.ts";
 import type { Batch } from "../sources/batch.ts";
 import type { Read, ReadRequest } from "../sources/source.ts";
+import type { SpoolFolder } from "../sources/spool-folder.ts";
 import { connectorOf, connectors } from "./connectors.ts";
 import { refuseIfStrict } from "./contract.ts";
 import { type ChunkHandler, fetchChunks, type FetchedBatch } from "./fetch-chunks.ts";
@@ -31,6 +32,8 @@ export interface StagingJob {
   request: ReadRequest;
   read: Read;
   area: StagingArea;
+  spools: SpoolFolder;
+  masker: Masker;
   stamp: LoadStamp;
 }
 
@@ -54,11 +57,11 @@ export function inEngine<T>(
 }
 
 export function fetchAll(
-  { workspace, plan, read, area }: StagingJob,
+  { workspace, plan, read, spools }: StagingJob,
   handler: ChunkHandler,
 ): Promise<void> {
   return fetchChunks(
-    { read, folder: area.folder, slots: plan.task.slots, signal: workspace.signal },
+    { read, folder: spools, slots: plan.task.slots, signal: workspace.signal },
     handler,
   );
 }
@@ -107,15 +110,15 @@ export function recipeFor({ plan, stamp }: StagingJob, { layout, cursor, from }:
 }
 
 /** Every pass over a batch reads it through this. */
-export function openRelation(
+export async function openRelation(
   db: Session,
-  { read, plan }: StagingJob,
+  { read, plan, masker }: StagingJob,
   batch: Batch,
   keys: string[],
 ): Promise<Relation> {
   const { source } = plan.task.spec;
   const notation = connectorOf(connectors.sources, source.type).notationOf?.(source);
-  return relationOf(db, batch, { columns: read.columns, keys, notation });
+  return masker.apply(db, await relationOf(db, batch, { columns: read.columns, keys, notation }));
 }
 
 export async function openBatch(
@@ -145,7 +148,7 @@ export async function stage(
         });
   if (batch.format !== "parquet") {
     if (staged && !recipe.filter && !recipe.bound) requireAll(batch.rows, staged);
-    await rm(batch.path);
+    await job.spools.remove(batch.path);
   }
   crashPoint("batch_staged");
   return staged ?? {};

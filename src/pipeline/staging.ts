@@ -1,6 +1,11 @@
+import { formatTable } from "../model/dataset.ts";
+import { MASK_KEY } from "../model/secrets.ts";
+import { maskColumns, Masker } from "../shape/masks/masker.ts";
 import { numberIdenticalRows } from "../shape/stamps.ts";
-import { surveyColumns } from "../shape/survey.ts";
+import { statesColumns, surveyColumns } from "../shape/survey.ts";
 import { nestsAt } from "../shape/surveyor.ts";
+import { SpoolFolder } from "../sources/spool-folder.ts";
+import { reviewMasks } from "./masking.ts";
 import { stageStreaming } from "./stage-streaming.ts";
 import { stageSurveyed } from "./stage-surveyed.ts";
 import { inEngine, type Staged, type StagingJob } from "./staging-job.ts";
@@ -15,15 +20,36 @@ function stageAll(job: StagingJob): Promise<Staged> {
     ({ name, type }) => type === "json" && nestsAt(spec, stream.primaryKey, [name]),
   );
   const survey = surveyColumns(
-    all,
+    maskColumns(all, job.plan.masking.masks),
     nested.map(({ name }) => name),
   );
   return nested.length > 0 ? stageSurveyed(job, [survey]) : stageStreaming(job, survey);
 }
 
+function reviewMasking(
+  { workspace, plan, masker }: StagingJob,
+  { survey, rows, rejected }: Staged,
+): void {
+  const { stream, table } = plan.task;
+  const { record } = masker;
+  if (rows.count + rejected === 0 || survey[0].fields.length === 0) return;
+  // A column that is not read counts too.
+  for (const { name } of stream.columns ?? []) record.member(name);
+  reviewMasks(plan.target, { record, statesColumns: statesColumns(stream, survey) }, (message) =>
+    workspace.warn(`${formatTable(table)}: ${message}`),
+  );
+}
+
 /** Reads the source into typed, checked and stamped Parquet files. The sink is not touched. */
-export async function stageRead(job: StagingJob): Promise<Staged> {
+export async function stageRead(given: Omit<StagingJob, "spools" | "masker">): Promise<Staged> {
+  const { workspace, plan, area } = given;
+  const { masks } = plan.masking;
+  using spools = new SpoolFolder(area.folder, masks.length > 0);
+  // Rows in the quarantine are masked already.
+  const masker = new Masker(plan.replays ? [] : masks, workspace.project.env[MASK_KEY] ?? "");
+  const job = { ...given, spools, masker };
   const staged = await stageAll(job);
+  reviewMasking(job, staged);
   const { layout, rows } = staged;
   if (layout.key.length > 0 || layout.children.length > 0 || job.plan.task.stream.kind !== "table")
     return staged;

@@ -1,6 +1,4 @@
-import { snakeCase } from "./names.ts";
-
-const lettersOf = (name: string) => snakeCase(name).replaceAll("_", "") || name;
+import { lettersOf } from "./names.ts";
 
 /** People retype headers, so `Order ID` in one file and `order_id` in the next are one column. */
 export class HeaderSpellings {

@@ -20,6 +20,11 @@ export function snakeCase(name: string): string {
     });
 }
 
+/** A name without its case, spaces and punctuation. */
+export function lettersOf(name: string): string {
+  return snakeCase(name).replaceAll("_", "") || name;
+}
+
 /** Joins the keys in the name of a field that is an object's member. No real key is likely to hold it. */
 const STEP = "\u001F";
 

@@ -2,7 +2,7 @@ import type { Limits } from "../manifest/pipeline.ts";
 import type { ColumnType } from "../model/types.ts";
 import { commonType } from "../model/widening.ts";
 import type { Notation } from "../sources/batch.ts";
-import type { SourceColumn } from "../sources/source.ts";
+import type { SourceColumn, Stream } from "../sources/source.ts";
 import { inferType, mergeProfiles, NO_VALUES, type Profile } from "./inference.ts";
 import { checkColumnCount, checkTableCount } from "./limits.ts";
 import { keysOf } from "./names.ts";
@@ -40,6 +40,11 @@ export function surveyColumns(columns: SourceColumn[], nested: string[] = []): S
     return { name, typed: { type, nativeType, ordering, storedAsText }, profile: NO_VALUES };
   });
   return [{ route: [], fields }];
+}
+
+/** Whether the fields come from a schema or a header, and not from records that may leave one out. */
+export function statesColumns({ columns }: Stream, [root]: Survey): boolean {
+  return columns !== undefined || !root.fields.some(({ isOptional }) => isOptional);
 }
 
 export function routeKey(route: readonly string[]): string {

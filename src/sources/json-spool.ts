@@ -3,6 +3,7 @@ import type { JsonBatch } from "./batch.ts";
 import { JsonOutline } from "./json-outline.ts";
 import { prepareJsonRecord } from "./json-record.ts";
 import { type Place, Spool } from "./spool.ts";
+import type { SpoolFolder } from "./spool-folder.ts";
 
 /** Random, so that no string in the data starts with it. */
 function newNumberTag(): string {
@@ -14,7 +15,7 @@ export class JsonSpool extends Spool {
   readonly #numberTag = newNumberTag();
   readonly #outline = new JsonOutline();
 
-  constructor(folder: string) {
+  constructor(folder: SpoolFolder) {
     super(folder, "\t");
   }
 

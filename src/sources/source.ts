@@ -4,6 +4,7 @@ import type { Json } from "../model/json.ts";
 import type { ColumnType } from "../model/types.ts";
 import type { Batch, Notation } from "./batch.ts";
 import type { SourceColumn } from "./column.ts";
+import type { SpoolFolder } from "./spool-folder.ts";
 
 export type { SourceColumn };
 
@@ -82,7 +83,7 @@ export interface Read extends AsyncDisposable {
    * Spools a chunk into new files in `folder`, in batches of bounded size, and reads on only when
    * asked for the next. Several chunks may be fetched at once.
    */
-  fetch(chunk: Json, folder: string): AsyncIterable<Batch>;
+  fetch(chunk: Json, folder: SpoolFolder): AsyncIterable<Batch>;
   /** Where the next load starts. Asked for once every chunk has been fetched. */
   position?(): Json;
   /** Present if a later attempt may keep the chunks that this one finished. */

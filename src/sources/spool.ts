@@ -1,7 +1,6 @@
-import { randomUUID } from "node:crypto";
 import { appendFile } from "node:fs/promises";
-import { join } from "node:path";
 import type { CsvBatch, MalformedRecord } from "./batch.ts";
+import type { SpoolFolder } from "./spool-folder.ts";
 
 const BATCH_LENGTH = 32 * 2 ** 20;
 const BUFFER_LENGTH = 2 ** 18;
@@ -30,8 +29,8 @@ export class Spool {
   #rows = 0;
   #longestRecordBytes = 0;
 
-  constructor(folder: string, separator: string) {
-    this.#path = join(folder, `${randomUUID()}.spool`);
+  constructor(folder: SpoolFolder, separator: string) {
+    this.#path = folder.newPath();
     this.#separator = separator;
   }
 

@@ -4,6 +4,7 @@ import type { Batch, JsonBatch } from "../../sources/batch.ts";
 import { JsonSpool } from "../../sources/json-spool.ts";
 import type { Read, Source, Stream } from "../../sources/source.ts";
 import type { Entry } from "../../store/quarantine.ts";
+import type { SpoolFolder } from "../../sources/spool-folder.ts";
 
 /** An entry without its bulk, and the `#record` under which it is staged. */
 export interface ReadEntry extends Pick<
@@ -40,7 +41,7 @@ export class EntrySource implements Source {
     };
   }
 
-  async *#fetch(folder: string): AsyncGenerator<Batch> {
+  async *#fetch(folder: SpoolFolder): AsyncGenerator<Batch> {
     this.read = [];
     let open: OpenSpool | undefined;
     let batches = 0;

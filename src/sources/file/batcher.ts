@@ -1,13 +1,19 @@
 import type { Batch, CsvBatch } from "../batch.ts";
 import { JsonSpool } from "../json-spool.ts";
 import { Spool } from "../spool.ts";
+import type { SpoolFolder } from "../spool-folder.ts";
 
 class CsvSpool extends Spool {
   header: string[];
   readonly delimiter: string;
   readonly origin: CsvBatch["origin"];
 
-  constructor(folder: string, header: string[], delimiter: string, origin: CsvBatch["origin"]) {
+  constructor(
+    folder: SpoolFolder,
+    header: string[],
+    delimiter: string,
+    origin: CsvBatch["origin"],
+  ) {
     super(folder, delimiter);
     this.header = header;
     this.delimiter = delimiter;
@@ -31,11 +37,11 @@ class CsvSpool extends Spool {
 
 /** Gathers the records of consecutive files into batches, keeping their order. */
 export class Batcher {
-  readonly #folder: string;
+  readonly #folder: SpoolFolder;
   readonly #ended: (CsvSpool | JsonSpool)[] = [];
   #current: CsvSpool | JsonSpool | undefined;
 
-  constructor(folder: string) {
+  constructor(folder: SpoolFolder) {
     this.#folder = folder;
   }
 

@@ -1,11 +1,10 @@
-import { randomUUID } from "node:crypto";
 import { writeFile } from "node:fs/promises";
-import { join } from "node:path";
 import { RowprintError } from "../../model/errors.ts";
 import type { ParquetBatch } from "../batch.ts";
 import { digestOf, newHash } from "./fingerprint.ts";
 import type { Input } from "./input.ts";
 import type { Mark } from "./position.ts";
+import type { SpoolFolder } from "../spool-folder.ts";
 
 export const PARQUET_SIGNATURE = "PAR1";
 
@@ -33,10 +32,10 @@ export async function markParquet(input: Input): Promise<Mark> {
 export async function parquetBatch(
   input: Input,
   file: string,
-  folder: string,
+  folder: SpoolFolder,
 ): Promise<ParquetBatch> {
   if (!input.isGzip) return { format: "parquet", path: input.path, file };
-  const path = join(folder, `${randomUUID()}.parquet`);
+  const path = folder.newPath();
   await writeFile(path, input.bytes(), { mode: 0o600 });
   return { format: "parquet", path, file };
 }

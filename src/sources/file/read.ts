@@ -14,6 +14,7 @@ import { markParquet, PARQUET_SIGNATURE, parquetBatch } from "./parquet-file.ts"
 import { type Mark, readPosition, writePosition } from "./position.ts";
 import { readTextFile } from "./text-file.ts";
 import { limitWarnings, type Warn } from "./warnings.ts";
+import type { SpoolFolder } from "../spool-folder.ts";
 
 const CHUNK_BYTES = 24 * 2 ** 20;
 const CHUNK_FILES = 2000;
@@ -69,7 +70,7 @@ export class FileRead implements Read {
     );
   }
 
-  async *fetch(chunk: Json, folder: string): AsyncGenerator<Batch> {
+  async *fetch(chunk: Json, folder: SpoolFolder): AsyncGenerator<Batch> {
     const batcher = new Batcher(folder);
     for (const name of Chunk.parse(chunk)) {
       using input = await Input.open(join(this.#root, name), this.#signal);

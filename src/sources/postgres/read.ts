@@ -6,6 +6,7 @@ import { type Moment, writtenSince } from "./resumption.ts";
 import type { SharedSnapshot } from "./snapshot.ts";
 import { spool } from "./spool.ts";
 import { allOf } from "./sql-text.ts";
+import type { SpoolFolder } from "../spool-folder.ts";
 
 export interface ReadPlan {
   columns: SourceColumn[];
@@ -43,7 +44,7 @@ export class PostgresRead implements Read {
     };
   }
 
-  async *fetch(chunk: Json, folder: string): AsyncGenerator<CopyBatch> {
+  async *fetch(chunk: Json, folder: SpoolFolder): AsyncGenerator<CopyBatch> {
     const query = this.#plan.select(chunkCondition(this.#plan.layout, Chunk.parse(chunk)));
     let last: CopyBatch;
     {

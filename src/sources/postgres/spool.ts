@@ -1,13 +1,12 @@
-import { randomUUID } from "node:crypto";
-import { appendFile, rm } from "node:fs/promises";
-import { join } from "node:path";
+import { appendFile } from "node:fs/promises";
 import type { CopyBatch } from "../batch.ts";
 import type { RowBlock } from "./row-collector.ts";
+import type { SpoolFolder } from "../spool-folder.ts";
 
 export const MAX_BATCH_BYTES = 128 << 20;
 
-function emptyBatch(folder: string): CopyBatch {
-  const path = join(folder, `${randomUUID()}.copy`);
+function emptyBatch(folder: SpoolFolder): CopyBatch {
+  const path = folder.newPath();
   return { format: "copy", path, rows: 0, longestRecordBytes: 0 };
 }
 
@@ -17,7 +16,7 @@ function emptyBatch(folder: string): CopyBatch {
  */
 export async function* spool(
   blocks: AsyncIterable<RowBlock>,
-  folder: string,
+  folder: SpoolFolder,
 ): AsyncGenerator<CopyBatch, CopyBatch> {
   let batch = emptyBatch(folder);
   let bytes = 0;
@@ -36,7 +35,7 @@ export async function* spool(
     }
     return batch;
   } catch (error) {
-    await rm(batch.path, { force: true });
+    await folder.remove(batch.path);
     throw error;
   }
 }

@@ -5,6 +5,7 @@ import { JsonSpool } from "../json-spool.ts";
 import type { Read, Source, SourceContext, Stream } from "../source.ts";
 import type { Place } from "../spool.ts";
 import { encodeRecord, Unencodable } from "./encode.ts";
+import type { SpoolFolder } from "../spool-folder.ts";
 
 export type Records = Iterable<unknown> | AsyncIterable<unknown>;
 
@@ -44,7 +45,7 @@ export class RecordsSource implements Source {
     };
   }
 
-  async *#fetch(folder: string): AsyncGenerator<Batch> {
+  async *#fetch(folder: SpoolFolder): AsyncGenerator<Batch> {
     this.#claim();
     let spool: JsonSpool | undefined;
     let count = 0;
