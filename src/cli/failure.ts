@@ -2,7 +2,7 @@ import { inspect } from "node:util";
 import { type ErrorCode, messageOf, RowprintError } from "../model/errors.ts";
 import type { Session } from "./session.ts";
 
-export const EXIT = { done: 0, failed: 1, usage: 2 } as const;
+export const EXIT = { done: 0, failed: 1, usage: 2, checkFailed: 3 } as const;
 export type ExitCode = (typeof EXIT)[keyof typeof EXIT];
 
 /** Their JSON keeps the shape of a run, so that scripts can always read `status` and `loads`. */

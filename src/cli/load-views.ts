@@ -1,3 +1,4 @@
+import { stopsCommit } from "../model/check.ts";
 import { formatTable } from "../model/dataset.ts";
 import type { Load, LoadStatus, RunResult } from "../model/load.ts";
 import { EXIT, type ExitCode } from "./failure.ts";
@@ -24,22 +25,34 @@ export function statusCell({ status }: Load): Cell {
   return { text: status, style: STATUS_STYLES[status] };
 }
 
+function checksCell({ checks }: Load): Cell {
+  const failed = checks.filter(({ passed }) => !passed).length;
+  if (failed === 0) return checks.length > 0 ? `${checks.length} passed` : "";
+  return {
+    text: `${failed} of ${checks.length} failed`,
+    style: checks.some(stopsCommit) ? "red" : "yellow",
+  };
+}
+
 /** What each load did. Counts that are zero throughout are left out, to fit a narrow terminal. */
 export function loadLines(loads: Load[], out: Channel): string[] {
   const changes = CHANGES.filter(
     (change) => change === "inserted" || loads.some((load) => load[`${change}_rows`] > 0),
   );
+  const hasChecks = loads.some(({ checks }) => checks.length > 0);
   return tableLines(
     [
       { title: "table" },
       { title: "status" },
       ...changes.map((title) => ({ title, numeric: true })),
+      ...(hasChecks ? [{ title: "checks" }] : []),
       { title: "load id" },
     ],
     loads.map((load) => [
       targetOf(load),
       statusCell(load),
       ...changes.map((change) => formatCount(load[`${change}_rows`])),
+      ...(hasChecks ? [checksCell(load)] : []),
       load.load_id,
     ]),
     out,
@@ -58,7 +71,13 @@ export async function printRun(result: RunResult, session: Session): Promise<Exi
     const table = result.loads.length > 0 ? [...loadLines(result.loads, out), ""] : [];
     await session.print(...table, verdict(result, out));
   }
-  return result.status === "committed" ? EXIT.done : EXIT.failed;
+  return exitCodeOf(result);
+}
+
+function exitCodeOf({ status, loads }: RunResult): ExitCode {
+  if (status === "committed") return EXIT.done;
+  const isExplained = (load: Load) => load.status === "committed" || load.checks.some(stopsCommit);
+  return status === "failed" && loads.every(isExplained) ? EXIT.checkFailed : EXIT.failed;
 }
 
 /** Undoes `explain`, which puts the hint on the last line. */

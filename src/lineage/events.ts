@@ -237,7 +237,7 @@ function withBareDatasets(base: Draft): Draft {
   return { ...base, inputs: base.inputs.map(nameOf), outputs: base.outputs.map(nameOf) };
 }
 
-function draft({ id, span, parent }: Identity, job: Draft["job"]): Draft {
+export function draft({ id, span, parent }: Identity, job: Draft["job"]): Draft {
   const facets = runFacets({
     parent,
     processing_engine: { name: "rowprint", version: VERSION },
@@ -281,7 +281,7 @@ function nameOf({ namespace, name }: Dataset): Dataset {
   return { namespace, name };
 }
 
-function jobType(type: string) {
+export function jobType(type: string) {
   return { processingType: "BATCH", integration: "ROWPRINT", jobType: type };
 }
 

@@ -50,6 +50,7 @@ export const datasetFacets = facetsOf({
 });
 
 export const inputFacets = facetsOf({
+  dataQualityAssertions: standard("1-1-0", "DataQualityAssertionsDatasetFacet"),
   inputStatistics: standard("1-0-0", "InputStatisticsInputDatasetFacet"),
 });
 

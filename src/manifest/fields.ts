@@ -3,29 +3,11 @@ import { nearest } from "../model/spelling.ts";
 import { FEATURES, PRESETS, TECHNICAL_NAMINGS } from "../model/technical.ts";
 import { parseDuration } from "../model/time.ts";
 import { parseType, TYPE_NAMES } from "../model/types.ts";
+import { check } from "./checks.ts";
 import { type Contract, ENFORCEMENTS, EVOLUTION_MODES, MODES } from "./pipeline.ts";
-import { parseTableName } from "./table-name.ts";
+import { names, someNames, tableName, tableText, text, textOrNumber } from "./scalars.ts";
 
 // The keys that do not depend on a connector. A message here continues "<the key's path> …".
-
-const text = z.string().min(1);
-/** Arrives as the characters that were written, whichever it is. */
-const textOrNumber = z.union([text, z.number()]).transform(String);
-const names = z.union([text, z.array(text)]).transform((value) => [value].flat());
-const someNames = z.union([text, z.array(text).min(1)]).transform((value) => [value].flat());
-
-const tableText = text.transform((value, context) => {
-  const table = parseTableName(value);
-  if (table) return table;
-  context.addIssue('must be NAME or SCHEMA.NAME. Quote a part that holds a dot: raw."v1.orders"');
-  return z.NEVER;
-});
-
-const tableParts = z
-  .strictObject({ schema: z.string().optional(), name: text.optional() })
-  .transform(({ schema = "", name = "*" }) => ({ schema, name }));
-
-const table = z.union([tableText, tableParts]).meta({ id: "TableName" });
 
 const columnType = text.transform((value, context) => {
   const type = parseType(value);
@@ -66,6 +48,7 @@ export const tableFields = {
   owner: pipelineFields.owner,
   layer: text.optional().describe("Such as raw, staging or mart"),
   columns: z.record(z.string(), column).optional().describe("By source or target name, or by path"),
+  checks: z.array(check).optional().describe("What must hold of the table before a load commits"),
 };
 
 export const sourceFields = {
@@ -73,10 +56,10 @@ export const sourceFields = {
 };
 
 export const databaseFields = {
-  table: table.optional().describe("SCHEMA.NAME, where * matches any characters"),
+  table: tableName.optional().describe("SCHEMA.NAME, where * matches any characters"),
   query: text.optional().describe("A SELECT to read instead of a table"),
   exclude_tables: z
-    .union([tableText, z.array(table)])
+    .union([tableText, z.array(tableName)])
     .transform((value) => [value].flat())
     .optional()
     .describe("Names or patterns that a pattern in `table` leaves out"),
@@ -161,7 +144,7 @@ const contract = z
   .meta({ id: "Contract" });
 
 export const sinkFields = {
-  table: table.optional().describe("[SCHEMA.]NAME, or SCHEMA.* for the source's name"),
+  table: tableName.optional().describe("[SCHEMA.]NAME, or SCHEMA.* for the source's name"),
   strategy: z
     .strictObject({
       mode: z.enum(MODES).optional().describe("By default full_refresh"),

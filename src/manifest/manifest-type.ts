@@ -27,6 +27,8 @@ export type Manifest =
           }
         | null
         | undefined;
+      /** What must hold of the table before a load commits */
+      checks?: readonly Check[] | null | undefined;
     }
   | {
       /** For editors; rowprint does not read it */
@@ -281,12 +283,14 @@ interface PostgresSourceOptions {
 }
 interface FileSourceOptions {
   /** Default: from each file's extension */
-  format?: ("csv" | "tsv" | "json" | "jsonl" | "parquet") | null | undefined;
+  format?: ("csv" | "tsv" | "json" | "jsonl" | "parquet" | "xlsx") | null | undefined;
   /** What separates a CSV file's fields. Default: found in the file */
   delimiter?: string | null | undefined;
   /** Of files with no byte order mark, such as `windows-1252`. Default: UTF-8 */
   encoding?: string | null | undefined;
-  /** The line of a CSV file's header, or 0 for none. Default: the first below any title */
+  /** A workbook's sheet, by name or by number from 1. Default: the first with rows */
+  sheet?: string | number | null | undefined;
+  /** The line or row of the header, or 0 for none. Default: the first below any title */
   header_row?: number | null | undefined;
   /** How dates are written, such as `DD/MM/YYYY` or `%d/%m/%Y`. Default: found in the data */
   date_format?: string | null | undefined;
@@ -390,6 +394,37 @@ interface Column {
   mask?: ("hash" | "redact") | null | undefined;
   description?: string | null | undefined;
 }
+interface Check {
+  type:
+    | "not_null"
+    | "unique"
+    | "accepted_values"
+    | "range"
+    | "row_count"
+    | "freshness"
+    | "references"
+    | "sql";
+  /** What messages and events call it */
+  name?: string | null | undefined;
+  /** `error` stops the commit */
+  severity?: ("error" | "warn") | null | undefined;
+  /** A name or a path; `unique` and `references` take several */
+  column?: string | readonly string[] | null | undefined;
+  /** For accepted_values */
+  values?: (string | number | boolean)[] | null | undefined;
+  /** For range and row_count; included */
+  min?: string | number | null | undefined;
+  /** For range and row_count; included */
+  max?: string | number | null | undefined;
+  /** For freshness: how old the newest value may be */
+  max_age?: string | null | undefined;
+  /** For references: a table in the same sink */
+  to?: TableName | null | undefined;
+  /** For references: its column; by default of the same name */
+  field?: string | readonly string[] | null | undefined;
+  /** A query of the rows at fault; `this` is the table */
+  sql?: string | null | undefined;
+}
 interface Table {
   source?: PartialSource | null | undefined;
   sink?: PartialSink | null | undefined;
@@ -406,4 +441,6 @@ interface Table {
       }
     | null
     | undefined;
+  /** What must hold of the table before a load commits */
+  checks?: readonly Check[] | null | undefined;
 }

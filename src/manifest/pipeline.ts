@@ -2,6 +2,7 @@ import type { z } from "zod";
 import type { TableName } from "../model/dataset.ts";
 import type { Feature, TechnicalNaming } from "../model/technical.ts";
 import type { ColumnType } from "../model/types.ts";
+import type { CheckSpec } from "./checks.ts";
 import type { MapEntry } from "./entry.ts";
 
 /** What a connector adds to the manifest, beside the keys that every source or sink has. */
@@ -54,6 +55,7 @@ export interface TableSpec {
   owner?: string;
   layer?: string;
   columns: ColumnSpec[];
+  checks: CheckSpec[];
 }
 
 export interface ColumnSpec {

@@ -1,5 +1,6 @@
 import type { z } from "zod";
 import { FEATURES, type Feature, PRESETS } from "../model/technical.ts";
+import { check, checkKeys, type CheckSpec } from "./checks.ts";
 import { type Endpoint, readEndpoint, type Reading } from "./endpoint.ts";
 import { type Entry, find, type MapEntry, textOf } from "./entry.ts";
 import { column, commonSink, commonSource } from "./fields.ts";
@@ -93,6 +94,14 @@ function columnSpecs(columns: Entry | undefined, reading: Reading): ColumnSpec[]
   });
 }
 
+function checkSpecs(checks: Entry | undefined, reading: Reading): CheckSpec[] {
+  return (checks?.kind === "list" ? checks.items : []).flatMap((entry) => {
+    const spec = validate(entry, check, reading);
+    checkKeys(entry, reading.problems);
+    return spec ?? [];
+  });
+}
+
 function withDefaults(table: MapEntry, defaults: Entry | undefined, side: Side, reading: Reading) {
   const [own, base] = [find(table, side), find(defaults, side)];
   if (own?.kind === "map" && base?.kind === "map") {
@@ -122,10 +131,11 @@ export function readTable(
   if (from && to) checkPair(from, to, reading.problems);
 
   const columns = columnSpecs(find(table, "columns"), reading);
+  const checks = checkSpecs(find(table, "checks"), reading);
   const [source, sink] = [from && sourceSpec(from), to && sinkSpec(to)];
   if (!source || !sink) return undefined;
   const [description, owner, layer] = ["description", "owner", "layer"].map((key) =>
     textOf(find(table, key)),
   );
-  return { source, sink, description, owner, layer, columns };
+  return { source, sink, description, owner, layer, columns, checks };
 }

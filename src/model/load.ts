@@ -1,3 +1,4 @@
+import type { CheckResult } from "./check.ts";
 import type { Timestamp } from "./time.ts";
 
 export const LOAD_STATUSES = ["started", "staged", "committed", "failed", "cancelled"] as const;
@@ -45,6 +46,7 @@ export interface Load {
   coerced_rows: number;
   nulled_rows: number;
   schema_changes: SchemaChange[];
+  checks: CheckResult[];
   error_message: string | null;
   /** The cursor's value before and after the load, or a short account of the source's position. */
   checkpoint_from: string | null;
@@ -81,6 +83,7 @@ export const LOAD_FIELDS = {
   coerced_rows: "bigint",
   nulled_rows: "bigint",
   schema_changes: "json",
+  checks: "json",
   error_message: "text",
   checkpoint_from: "text",
   checkpoint_to: "text",

@@ -1,4 +1,5 @@
 import { backendOf } from "../lineage/backend.ts";
+import { checkEvents, type CheckRun } from "../lineage/check-events.ts";
 import {
   type Draft,
   draftLoad,
@@ -33,6 +34,7 @@ export interface RunJournal {
   readonly runId: string;
   readonly traceId: string;
   startLoad(load: Load, job: LoadJob): Promise<LoadJournal>;
+  recordChecks(checks: CheckRun): Promise<void>;
   /** Must be called, before the store is closed. Waits a few seconds at most for delivery. */
   finish(status: RunStatus, error?: string): Promise<void>;
 }
@@ -121,6 +123,15 @@ export async function startRun(options: RunOptions): Promise<RunJournal> {
     runId,
     traceId: span.traceId,
     startLoad,
+    async recordChecks(checks) {
+      const identity = {
+        id: newId(),
+        span: childSpan(span),
+        parent: asParent(draft, parent?.root),
+      };
+      await store.events.append(checkEvents(pipeline, identity, checks));
+      outbox?.wake();
+    },
     finish: (status, error) => (finished ??= finish({ status, error, time: now() })),
   };
 }

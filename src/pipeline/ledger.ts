@@ -51,6 +51,7 @@ export function newLoad(
     coerced_rows: 0,
     nulled_rows: 0,
     schema_changes: [],
+    checks: [],
     error_message: null,
     checkpoint_from: null,
     checkpoint_to: null,

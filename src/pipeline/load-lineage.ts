@@ -1,7 +1,7 @@
 import type { LoadLineage, TableLineage } from "../lineage/events.ts";
 import { findColumn } from "../model/target.ts";
 import { changesColumns, evolvedColumns } from "../shape/evolution.ts";
-import { namesInFilter } from "../shape/filter-names.ts";
+import { namesInSql } from "../shape/sql-names.ts";
 import { DOCUMENT, type Layout } from "../shape/layout.ts";
 import { masksAt, type Pending } from "../shape/masks/rules.ts";
 import { keysOf } from "../shape/names.ts";
@@ -53,7 +53,7 @@ function jsonPathOf(survey: Survey, route: string[], field: string): string {
 
 /** The source's columns that a filter mentions, outside its string literals. */
 function mentionedIn(filter: string, { columns, unloaded }: Layout): string[] {
-  const words = namesInFilter(filter);
+  const words = namesInSql(filter);
   return [...columns, ...unloaded]
     .filter(({ source, name }) => words.has(source.toLowerCase()) || words.has(name.toLowerCase()))
     .flatMap(({ path }) => path.slice(0, 1));

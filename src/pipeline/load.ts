@@ -1,10 +1,13 @@
 import { crashPoint } from "../engine/crash-point.ts";
+import { describeFailedCheck } from "../model/check.ts";
 import { formatTable } from "../model/dataset.ts";
 import { RowprintError } from "../model/errors.ts";
 import type { Load } from "../model/load.ts";
 import { now } from "../model/time.ts";
+import type { OpenSink } from "../sinks/sink.ts";
 import { describeCheckpoint } from "./checkpoint.ts";
-import { prepareCommit } from "./commit.ts";
+import { refuseIfFailed, runChecks } from "./checks/run.ts";
+import { prepareCommit, type PreparedCommit } from "./commit.ts";
 import { lineageOf } from "./load-lineage.ts";
 import { planLoad, planRead, type Purpose } from "./load-plan.ts";
 import { remarkOnCommit, remarkOnStaged } from "./load-remarks.ts";
@@ -14,15 +17,42 @@ import type { Run } from "./run-scope.ts";
 import { isBusy, isPassing, RETRIES, withRetries } from "./retry.ts";
 import { StagingArea } from "./staging-area.ts";
 import { stageRead } from "./staging.ts";
-import { lockNameOf, type Task } from "./task.ts";
+import { lockNameOf, type Task, writtenName } from "./task.ts";
+
+/** Runs and records the table's checks, and gives the ledger row to commit. */
+async function check(
+  { workspace, journal }: Run,
+  task: Task,
+  load: OpenLoad,
+  { db }: OpenSink,
+  prepared: PreparedCommit,
+): Promise<Load> {
+  const { table, sink, spec } = task;
+  const startedAt = now();
+  const checks = await runChecks(db, spec.checks, prepared, workspace.pipeline.secrets);
+  load.note({ checks });
+  await journal.recordChecks({
+    table: writtenName(task),
+    startedAt,
+    results: checks.map((result) => ({
+      ...result,
+      dataset: sink.dataset({ ...table, name: result.table }),
+    })),
+  });
+  for (const result of checks.filter(({ passed, severity }) => !passed && severity === "warn"))
+    workspace.warn(`${formatTable(table)}: the ${describeFailedCheck(result)}.`);
+  refuseIfFailed(checks);
+  return { ...prepared.commit.load, checks };
+}
 
 async function attempt(
-  { workspace, store }: Run,
+  run: Run,
   task: Task,
   load: OpenLoad,
   area: StagingArea,
   purpose: Purpose,
 ): Promise<Load> {
+  const { workspace, store } = run;
   const plan = await planLoad(workspace, task, purpose);
   load.note({ checkpoint_from: describeCheckpoint(plan.checkpoint) });
   const request = await planRead(workspace, plan);
@@ -65,10 +95,12 @@ async function attempt(
     await quarantine.withdraw(load_id);
     const next = await prepareCommit(open, job);
     await storeSetAside(open.db, job, next, workspace.pipeline.secrets);
-    return { ...next, lineage: lineageOf(plan, staged, next) };
+    const inspect =
+      task.spec.checks.length > 0 ? () => check(run, task, load, open, next) : undefined;
+    return { ...next, commit: { ...next.commit, inspect }, lineage: lineageOf(plan, staged, next) };
   });
   remarkOnCommit(workspace, plan, prepared);
-  return prepared.commit.load;
+  return { ...prepared.commit.load, checks: load.record.checks };
 }
 
 async function lockLoad({ store }: Run, name: string, table: string): Promise<AsyncDisposable> {

@@ -5,7 +5,7 @@ import { MASK_KEY } from "../model/secrets.ts";
 import { nearest } from "../model/spelling.ts";
 import type { TableState } from "../model/table-state.ts";
 import type { Target } from "../model/target.ts";
-import { namesInFilter } from "../shape/filter-names.ts";
+import { namesInSql } from "../shape/sql-names.ts";
 import type { MaskPlace } from "../shape/masks/json-walk.ts";
 import { below, covering, masksOf, type Pending } from "../shape/masks/rules.ts";
 import { keysOf } from "../shape/names.ts";
@@ -47,7 +47,7 @@ function refuseMisplaced({ spec: { source, sink }, stream }: Task, masks: Pendin
   }
   // A database filters before anything is masked.
   const filter = stream.kind === "records" ? source.filter : undefined;
-  const filtered = [...namesInFilter(filter ?? "")].find(coverOf);
+  const filtered = [...namesInSql(filter ?? "")].find(coverOf);
   if (filtered !== undefined) {
     refuse(
       `source.options.filter reads the column ${filtered}, and would see only its masked values`,

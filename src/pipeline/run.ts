@@ -2,6 +2,7 @@ import { formatTable } from "../model/dataset.ts";
 import { RowprintError } from "../model/errors.ts";
 import type { Load, RunResult } from "../model/load.ts";
 import { redact } from "../model/secrets.ts";
+import { inCheckOrder } from "./checks/order.ts";
 import { loadTask } from "./load.ts";
 import { noSuchTable, resolveTasks } from "./resolve-tasks.ts";
 import { RETRIES } from "./retry.ts";
@@ -35,22 +36,25 @@ function runTask(run: Run, task: Task | FailedTask, rebuilds: boolean): Promise<
   );
 }
 
-/** Tables load side by side, but the sources of one table take turns. */
+/** Tables load side by side, as far as `inCheckOrder` lets them. */
 async function runTasks(
   run: Run,
   tasks: (Task | FailedTask)[],
   fullRefresh: boolean,
 ): Promise<Load[]> {
-  const lastOfTarget = new Map<string, Promise<unknown>>();
-  const loads = tasks.map((task) => {
-    const earlier = lastOfTarget.get(targetKey(task));
+  const started = new Map<Task | FailedTask, Promise<Load>>();
+  const targets = new Set<string>();
+  for (const [task, earlier] of inCheckOrder(tasks)) {
     // Only the first may rebuild the table, or each would remove the rows of those before it.
-    const load = earlier
-      ? earlier.then(() => runTask(run, task, false))
-      : runTask(run, task, fullRefresh);
-    lastOfTarget.set(targetKey(task), load);
-    return load;
-  });
+    const rebuilds = fullRefresh && !targets.has(targetKey(task));
+    targets.add(targetKey(task));
+    const turn = Promise.all(earlier.flatMap((other) => started.get(other) ?? []));
+    started.set(
+      task,
+      turn.then(() => runTask(run, task, rebuilds)),
+    );
+  }
+  const loads = tasks.flatMap((task) => started.get(task) ?? []);
   await Promise.allSettled(loads);
   return Promise.all(loads);
 }

@@ -86,8 +86,11 @@ export interface Commit {
   adopt: boolean;
   /** The name of the ledger table, in the schema `etl_state`. */
   ledgerTable: string;
-  /** Called while `db` shows the sink as `exposeTables` would after the commit. A throw stops the commit. */
-  inspect?: () => Promise<void>;
+  /**
+   * Called while `db` shows the tables as `exposeTables` would after the commit. It gives the ledger
+   * row to commit in place of `load`, or throws to stop the commit.
+   */
+  inspect?: () => Promise<Load>;
 }
 
 export const LEDGER_SCHEMA = "etl_state";

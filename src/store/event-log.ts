@@ -42,6 +42,13 @@ export class EventLog {
     this.#db = db;
   }
 
+  /** All or none. */
+  async append(events: StorableEvent[]): Promise<void> {
+    await this.#db.transaction().execute(async (transaction) => {
+      for (const event of events) await appendEvent(transaction, event);
+    });
+  }
+
   async list(): Promise<Json[]> {
     const rows = await this.#db.selectFrom("events").select("body").orderBy("event_id").execute();
     return rows.map(({ body }) => JSON.parse(body) as Json);

@@ -1,10 +1,4 @@
-import {
-  LOAD_FIELDS,
-  type Load,
-  type LoadStatus,
-  type RunStatus,
-  type SchemaChange,
-} from "../model/load.ts";
+import { LOAD_FIELDS, type Load, type LoadStatus, type RunStatus } from "../model/load.ts";
 import { now, type Timestamp } from "../model/time.ts";
 import { appendEvent, type StorableEvent } from "./event-log.ts";
 import { sql } from "kysely";
@@ -182,13 +176,18 @@ async function updateUnfinished(db: Database, load: Load, draft: string | null):
 }
 
 function restored(row: StoredLoad): Load {
-  return { ...row, schema_changes: JSON.parse(row.schema_changes) as SchemaChange[] };
+  return {
+    ...row,
+    schema_changes: JSON.parse(row.schema_changes) as Load["schema_changes"],
+    checks: JSON.parse(row.checks) as Load["checks"],
+  };
 }
 
 function storable(load: Load): StoredLoad {
   return {
     ...load,
     schema_changes: JSON.stringify(load.schema_changes),
+    checks: JSON.stringify(load.checks),
     error_message: withoutNul(load.error_message),
     checkpoint_from: withoutNul(load.checkpoint_from),
     checkpoint_to: withoutNul(load.checkpoint_to),

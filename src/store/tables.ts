@@ -40,7 +40,10 @@ export interface RunRow extends HasDraft {
   error_message: string | null;
 }
 
-export type StoredLoad = Omit<Load, "schema_changes"> & { schema_changes: string };
+export type StoredLoad = Omit<Load, "schema_changes" | "checks"> & {
+  schema_changes: string;
+  checks: string;
+};
 
 interface LoadRow extends StoredLoad, HasDraft {
   sink_id: string;

@@ -14,7 +14,7 @@ export interface Pending extends Mask {
 }
 
 /** Case and spacing do not count: a retyped header must not slip past its mask. */
-export const stepsOf = (written: string): string[] => parsePath(written).map(lettersOf);
+const stepsOf = (written: string): string[] => parsePath(written).map(lettersOf);
 
 /** Redaction first, since it wins where two masks cover one value. */
 export function masksOf(columns: ColumnSpec[]): Pending[] {

@@ -14,7 +14,11 @@ export async function appendToLedger(db: Session, ledger: Sql, loads: Load[]): P
     await db.run(
       `insert into ${ledger} by name select ${values.join(", ")}
        where not exists (from ${ledger} where load_id = $load_id)`,
-      { ...load, schema_changes: JSON.stringify(load.schema_changes) },
+      {
+        ...load,
+        schema_changes: JSON.stringify(load.schema_changes),
+        checks: JSON.stringify(load.checks),
+      },
     );
   }
 }

@@ -117,12 +117,9 @@ export class OpenDatabase implements OpenSink {
       await this.#createSchema(table.schema);
       for (const change of commit.tables)
         await writeChange(this.db, this.#qualified(change.target.table), change);
-      await this.recordLoads([commit.load], commit.ledgerTable);
+      if (commit.inspect) await this.exposeTables();
+      await this.recordLoads([(await commit.inspect?.()) ?? commit.load], commit.ledgerTable);
       await this.#saveState(table, commit.state);
-      if (commit.inspect) {
-        await this.exposeTables();
-        await commit.inspect();
-      }
       crashPoint("before_commit");
       await this.db.run("commit");
     } catch (cause) {

@@ -153,7 +153,10 @@ export class OpenFolder implements OpenSink {
     const record = { load, state, ...(await this.#writeVersion(folder, current, commit)) };
     if (commit.inspect) {
       await exposeFolder(this.db, this.#root, commit.ledgerTable, { folder, record });
-      await commit.inspect();
+      record.load = await commit.inspect().catch(async (error: unknown) => {
+        await folder.discard(load.load_id);
+        throw error;
+      });
     }
     crashPoint("before_commit");
     await folder.addRecord(record);

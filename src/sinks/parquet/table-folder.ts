@@ -188,6 +188,11 @@ export class TableFolder {
     return place;
   }
 
+  /** Removes the files of a load that will not commit. */
+  discard(loadId: string): Promise<void> {
+    return rm(this.#versionPath(loadId), { recursive: true, force: true });
+  }
+
   /** Removes what no reader can reach, and cuts an older record down to its ledger row. */
   async tidy({ version_folder, previous_folder, state }: CommitRecord): Promise<void> {
     for (const name of await listFolder(this.#versionPath())) {

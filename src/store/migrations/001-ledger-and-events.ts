@@ -45,6 +45,7 @@ export async function createLedgerAndEvents(db: Database, dialect: SchemaDialect
       .addColumn("coerced_rows", "bigint", required)
       .addColumn("nulled_rows", "bigint", required)
       .addColumn("schema_changes", "text", required)
+      .addColumn("checks", "text", required)
       .addColumn("error_message", "text")
       .addColumn("checkpoint_from", "text")
       .addColumn("checkpoint_to", "text")
