@@ -1,3 +1,4 @@
+import { parquetType } from "../engine/rows.ts";
 import type { Sql } from "../engine/sql.ts";
 import { type ColumnType, digitsOf, elementType, isFloating, isNumeric } from "../model/types.ts";
 import { holds } from "../model/widening.ts";
@@ -24,6 +25,9 @@ function convertList(texts: Sql, element: ColumnType, declared: boolean): Sql {
 
 function convertTyped(field: TypedField, { type, declared }: Conversion): Sql {
   if (field.type === type) return field.value;
+  // Where the sink lacks the type, DuckDB's spelling lets readers cast the text back.
+  if (type === "text" && !declared && parquetType(field.type) === "text")
+    return `coalesce(cast(${field.value} as text), ${field.text})`;
   if (type === "text") return field.text;
   if (holds(type, field.type)) return widen(field.value, field.type, type);
   if (type === "json" && field.type !== "text") return `to_json(${field.value})`;

@@ -96,14 +96,23 @@ describe("one mistake gives one message", () => {
 
 test.each([
   `${FILE}${SINK}models: []`,
-  `${FILE}${SINK}checks: []`,
-  `${FILE}${SINK}columns: {a: {mask: hash}}`,
+  `${FILE}${SINK}columns: {a: {term: revenue}}`,
   sink("options: {partition_by: [a]}"),
-  sink("options: {normalization: null}"),
-  sink("options: {contract: {enforcement: warn}}"),
   sink("strategy: {delete_policy: soft}"),
 ])("a key that rowprint would not act on is refused: %j", async (manifest) => {
   expect(await problemsIn(manifest)).toEqual([expect.stringContaining("is not a known key")]);
+});
+
+test.each([
+  ["checks: [{type: not_nul, column: a}]", 'Did you mean "not_null"?'],
+  ["checks: [{type: range, column: a}]", 'needs "min" or "max"'],
+  ["checks: [{type: unique, column: a, min: 1}]", "does not apply to a unique check"],
+  ["checks: [{type: row_count, min: 1.5}]", "whole number"],
+  ["checks: [{type: freshness, column: a, max_age: soon}]", "must be a duration"],
+  ["checks: [{type: references, column: [a, b], to: t, field: a}]", "as many columns"],
+  ["columns: {a: {mask: hash, type: bigint}}", "must be text, since the column is masked"],
+])("%s is refused", async (keys, expected) => {
+  expect(await problemsIn(FILE + SINK + keys)).toEqual([expect.stringContaining(expected)]);
 });
 
 describe("syntax", () => {

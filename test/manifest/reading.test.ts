@@ -24,6 +24,7 @@ test("the smallest manifest gets every default", async () => {
           options: expect.any(Object),
           excludeTables: [],
           exclude: [],
+          limits: { columns: 1600, childTables: 200, depth: 100 },
         },
         sink: {
           type: "duckdb",
@@ -36,8 +37,12 @@ test("the smallest manifest gets every default", async () => {
           technicalNaming: "canonical",
           naming: "snake_case",
           adopt: false,
+          normalization: { kind: "flat" },
+          evolution: "widening",
+          contract: { enforcement: "quarantine" },
         },
         columns: [],
+        checks: [],
       },
     ],
   });

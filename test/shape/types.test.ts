@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { readWithDuckDb } from "../support/project.ts";
-import { file, jsonLines, loading, SINKS } from "../support/sinks.ts";
+import { file, jsonLines, loading, SINKS, strict } from "../support/sinks.ts";
 
 const [duckdb] = SINKS;
 const bare = { options: { lineage: false } };
@@ -65,9 +65,12 @@ test("a JSON string is never a number or a boolean, but may be a date", async ()
   expect(await p.types()).toEqual({ n: "VARCHAR", b: "VARCHAR", d: "DATE", l: "JSON", m: "JSON" });
 });
 
-test("a record with the same key twice fails", async () => {
+test("a record with the same key twice is rejected", async () => {
   const p = loading(duckdb, { "a.jsonl": '{"a":1}\n{"a":1,"a":2}\n' });
-  expect(await p.refusal(file("a.jsonl"))).toMatch(/line 2.*twice/);
+  await p.load(file("a.jsonl"));
+  expect(await p.quarantine()).toMatchObject([
+    { line: 2, reason: expect.stringContaining("twice") },
+  ]);
 });
 
 test.each([
@@ -96,7 +99,7 @@ test("declared types take what they can hold exactly", async () => {
 
 test("nullable: false refuses a NULL", async () => {
   const p = loading(duckdb, { "a.csv": "id,v\n1,a\n2,\n" });
-  expect(await p.refusal(file("a.csv"), {}, { columns: { v: { nullable: false } } })).toContain(
+  expect(await p.refusal(file("a.csv"), strict, { columns: { v: { nullable: false } } })).toContain(
     "line 3, column v",
   );
 });

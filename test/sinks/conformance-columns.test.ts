@@ -7,6 +7,7 @@ import {
   merge,
   SINKS,
   sourceDatabase,
+  strict,
 } from "../support/sinks.ts";
 
 const bare = { options: { lineage: false } };
@@ -41,17 +42,20 @@ describe.each(SINKS)("values and columns on $name", (sink) => {
     expect(await p.rows("f")).toEqual([["-inf"], ["inf"], ["nan"]]);
   });
 
-  test("N4: NaN in a decimal fails, naming key and column", async () => {
+  test("N4: NaN in a decimal is quarantined, with its key and column", async () => {
     const db = await sourceDatabase(
       "create table s (id int primary key, n numeric(9,2)); insert into s values (1, 1), (2, 'NaN')",
     );
     const p = loading(sink);
-    expect(await p.refusal(db.table("s"))).toMatch(/key id=2, column n.*decimal\(9,2\)/);
+    await p.load(db.table("s"));
+    expect(await p.quarantine()).toMatchObject([
+      { key: "id=2", column: "n", record: '{"id":"2","n":"NaN"}' },
+    ]);
     await p.load(db.table("s"), {}, { columns: { n: { type: "text" } } });
     expect(await p.rows("n")).toEqual([["1.00"], ["NaN"]]);
   });
 
-  test("T3: infinity is kept or refused, and never becomes the cursor", async () => {
+  test("T3: infinity is kept or quarantined, and never becomes the cursor", async () => {
     const db = await sourceDatabase(
       "create table s (id int primary key, at timestamp); insert into s values (1, 'infinity'), (2, '12044-01-01')",
     );
@@ -61,10 +65,7 @@ describe.each(SINKS)("values and columns on $name", (sink) => {
     );
     const expected = {
       duckdb: { status: "committed", loaded_rows: 2, checkpoint_to: "12044-01-01 00:00:00" },
-      parquet: {
-        status: "failed",
-        error_message: expect.stringMatching(/key id=1, column at.*no infinite/),
-      },
+      parquet: { status: "committed", quarantined_rows: 1, checkpoint_to: "12044-01-01 00:00:00" },
     };
     expect(loads[0]).toMatchObject(expected[sink.name]);
   });
@@ -214,11 +215,13 @@ describe.each(SINKS)("values and columns on $name", (sink) => {
     expect([(await p.types()).v, (await p.rows("v")).flat()]).toEqual([type, values]);
   });
 
-  test("a value outside the column's family fails, until the column is declared text", async () => {
+  test("a value outside the column's family fails a strict load, until the column is declared text", async () => {
     const p = loading(sink, { "d/1.csv": "v\n4\n" });
     await p.load(file("d/*.csv"), append());
     p.write("d/2.csv", "v\n5\nn/a\n");
-    expect(await p.refusal(file("d/*.csv"), append())).toMatch(/2\.csv, line 3, column v.*bigint/);
+    expect(await p.refusal(file("d/*.csv"), { ...append(), ...strict })).toMatch(
+      /2\.csv, line 3, column v.*bigint/,
+    );
     expect(await p.rows("v")).toEqual([["4"]]);
     await p.load(file("d/*.csv"), append(), { columns: { v: { type: "text" } } });
     expect(await p.rows("v")).toEqual([["4"], ["5"], ["n/a"]]);

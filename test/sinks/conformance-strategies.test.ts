@@ -7,6 +7,7 @@ import {
   merge,
   SINKS,
   sourceDatabase,
+  strict,
 } from "../support/sinks.ts";
 
 describe.each(SINKS)("strategies on $name", (sink) => {
@@ -102,16 +103,17 @@ describe.each(SINKS)("strategies on $name", (sink) => {
     ]);
   });
 
-  test("M3: keys that would join to the same text stay apart, and a NULL part fails", async () => {
+  test("M3: keys that would join to the same text stay apart, and a NULL part is quarantined", async () => {
     const p = loading(sink, {
       "a.csv": "x,y\na|b,c\na,b|c\nab,c\na,bc\n",
       "b.csv": "x,y\nq,r\nz,\n",
     });
     await p.load(file("a.csv"), merge(["x", "y"]));
-    expect(await p.refusal(file("b.csv"), merge(["x", "y"]))).toMatch(
-      /b\.csv, line 3, .*column y.*key is NULL/,
-    );
-    expect(await p.rows("count(*), count(distinct __rowprint__row_id)")).toEqual([["4", "4"]]);
+    await p.load(file("b.csv"), merge(["x", "y"]));
+    expect(await p.quarantine()).toMatchObject([
+      { file: "b.csv", line: 3, column: "y", reason: "the key is NULL" },
+    ]);
+    expect(await p.rows("count(*), count(distinct __rowprint__row_id)")).toEqual([["5", "5"]]);
   });
 
   test("a merge needs a key", async () => {
@@ -212,7 +214,7 @@ describe.each(SINKS)("strategies on $name", (sink) => {
     const tables = ["a.csv", "bad.csv", "gone.csv", "c.csv"].map((path) => ({
       source: file(path),
     }));
-    const result = await p.runManifest({ defaults: { sink: sink.keys }, tables });
+    const result = await p.runManifest({ defaults: { sink: { ...sink.keys, ...strict } }, tables });
     expect(result.status).toBe("failed");
     expect(result.loads.map(({ status }) => status)).toEqual([
       "committed",

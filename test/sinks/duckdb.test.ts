@@ -84,7 +84,8 @@ test("a table made by hand keeps its names, types and defaults", async () => {
   );
   const keys = { ...merge("ID"), options: { lineage: false } };
   await p.load(file("a.csv"), keys);
-  expect(await p.refusal(file("b.csv"), keys)).toContain("does not fit the type integer");
+  await p.load(file("b.csv"), keys);
+  expect((await p.quarantine())[0].reason).toContain("does not fit the type integer");
   expect(await p.read("from t order by 1")).toEqual([
     { ID: 1, UserName: "ann", tag: "mine" },
     { ID: 2, UserName: "bo", tag: "new" },

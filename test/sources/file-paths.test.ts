@@ -46,12 +46,12 @@ test("a missing file always fails, and an empty glob fails a refresh", async () 
   expect((await read("in/*.csv", { incremental: true })).batches).toEqual([]);
 });
 
-test("workbooks and URLs are refused, with a way out", async () => {
-  await expect(readOne("t.xlsx", "x")).rejects.toMatchObject(
+test("other spreadsheets and URLs are refused, with a way out", async () => {
+  await expect(readOne("t.ods", "x")).rejects.toMatchObject(
     failure("source", /spreadsheet/, /CSV/),
   );
-  await expect(readOne("t.csv", "PK\x03\x04")).rejects.toMatchObject(
-    failure("source", /zip/, /CSV/),
+  await expect(readOne("t.zip", "PK\x03\x04")).rejects.toMatchObject(
+    failure("source", /zip/, /Unpack/),
   );
   await expect(createFiles().open("s3://bucket/t.csv")).rejects.toMatchObject(
     failure("manifest", /s3:/),

@@ -1,6 +1,7 @@
 import { mkdirSync, readFileSync } from "node:fs";
 import { expect } from "vitest";
 import { file } from "../../src/sources/file/connector.ts";
+import { SpoolFolder } from "../../src/sources/spool-folder.ts";
 import { createProject } from "../support/project.ts";
 
 /** Splits a CSV spool, and throws on anything that RFC 4180 forbids. */
@@ -54,7 +55,7 @@ export function createFiles(files = {}) {
     await using plan = await source.plan(stream, request);
     const batches = [];
     for (const chunk of plan.chunks) {
-      for await (const batch of plan.fetch(chunk, spool)) {
+      for await (const batch of plan.fetch(chunk, new SpoolFolder(spool))) {
         batches.push(batch);
         onBatch(batch);
       }

@@ -1,5 +1,6 @@
 import { readdirSync, statSync } from "node:fs";
 import { expect, test } from "vitest";
+import { SpoolFolder } from "../../src/sources/spool-folder.ts";
 import { MAX_BATCH_BYTES } from "../../src/sources/postgres/spool.ts";
 import {
   createRole,
@@ -115,7 +116,8 @@ test.for([
   await writer.query("commit");
   await using later = await planned;
   const rows: number[] = [];
-  for await (const batch of later.fetch(later.chunks[0], folder)) rows.push(batch.rows);
+  for await (const batch of later.fetch(later.chunks[0], new SpoolFolder(folder)))
+    rows.push(batch.rows);
   expect(rows).toEqual([1]);
 });
 
@@ -192,7 +194,7 @@ test("a long read is cut into bounded batches at row ends", async () => {
   const query = "select repeat('x', 99998 + n / 1400 * 3000000) from generate_series(1, 1400) n";
   const { read, folder } = await startRead(url, { query });
   const batches = [];
-  for await (const batch of read.fetch(read.chunks[0], folder)) {
+  for await (const batch of read.fetch(read.chunks[0], new SpoolFolder(folder))) {
     batches.push({ ...batch, bytes: statSync(batch.path).size });
     expect(readdirSync(folder)).toHaveLength(batches.length);
   }

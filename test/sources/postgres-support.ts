@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { Client } from "pg";
 import { expect, onTestFinished } from "vitest";
 import { postgres } from "../../src/sources/postgres/connector.ts";
+import { SpoolFolder } from "../../src/sources/spool-folder.ts";
 import { createDatabase } from "../support/postgres.ts";
 import { createProject } from "../support/project.ts";
 
@@ -75,7 +76,7 @@ export async function startRead(url, spec, request = {}) {
 
   async function rowsOf(chunk) {
     const lines: string[][] = [];
-    for await (const batch of read.fetch(chunk, folder)) {
+    for await (const batch of read.fetch(chunk, new SpoolFolder(folder))) {
       lines.push(
         readFileSync(batch.path, "utf8")
           .split("\n")

@@ -96,7 +96,7 @@ describe.for(SINKS)("into $type", (sink) => {
     expect(outcome?.v ?? stderr).toMatch(
       sink.type === "duckdb"
         ? /^infinity -infinity infinity 24:00:00$/
-        : /cannot be loaded.*infinit/i,
+        : /Every row was rejected.*infinit/i,
     );
   });
 

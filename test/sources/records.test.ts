@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { records } from "../../src/sources/records/connector.ts";
+import { SpoolFolder } from "../../src/sources/spool-folder.ts";
 import { createProject } from "../support/project.ts";
 import { recordsOf } from "./file-reader.ts";
 
@@ -8,7 +9,7 @@ async function plan(iterable, signal = new AbortController().signal) {
   const source = await records.open({ keys: { records: iterable } }, { signal, warn() {} });
   const [stream] = await source.discover();
   const read = await source.plan(stream, { targetTypes: [], replaces: true });
-  return () => read.fetch(read.chunks[0], root);
+  return () => read.fetch(read.chunks[0], new SpoolFolder(root));
 }
 
 async function collect(batches) {

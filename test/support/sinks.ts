@@ -3,7 +3,7 @@ import { onTestFinished } from "vitest";
 import { run, RunError } from "../../src/index.ts";
 import { openProject } from "../../src/manifest/load.ts";
 import { connectors } from "../../src/pipeline/connectors.ts";
-import { listLoads } from "../../src/pipeline/history.ts";
+import { listEvents, listLoads, listQuarantine } from "../../src/pipeline/history.ts";
 import { createDatabase } from "./postgres.ts";
 import { createProject, readWithDuckDb } from "./project.ts";
 
@@ -39,6 +39,13 @@ export const SINKS = [
 
 export const append = (unique_key?) => ({ strategy: { mode: "incremental_append", unique_key } });
 export const merge = (unique_key?) => ({ strategy: { mode: "incremental_merge", unique_key } });
+export const contract = (enforcement, max_rejected?) => ({
+  options: { contract: { enforcement, max_rejected } },
+});
+export const strict = contract("strict");
+export const nested = (settings = {}, options = {}) => ({
+  options: { normalization: { nested: { enabled: true, ...settings } }, ...options },
+});
 export const file = (path, options = {}) => ({ type: "file", path, options });
 export const jsonLines = (...records) =>
   records.map((record) => `${JSON.stringify(record)}\n`).join("");
@@ -91,6 +98,7 @@ export function loading(sink, files = {}) {
     return loads[0];
   }
 
+  const opened = () => openProject({ project: project.root }, connectors);
   const read = (sql, table = "t") => sink.read(project, table, sql);
   return {
     ...project,
@@ -115,7 +123,20 @@ export function loading(sink, files = {}) {
       const columns = await read("select column_name, column_type from (describe from t)", table);
       return Object.fromEntries(columns.map((column) => [column.column_name, column.column_type]));
     },
-    ledger: async () => listLoads(await openProject({ project: project.root }, connectors), {}),
+    ledger: async () => listLoads(await opened(), {}),
+    events: async () => listEvents(await opened()),
+    async quarantine() {
+      const entries = [];
+      for await (const page of listQuarantine(await opened(), {})) entries.push(...page);
+      return entries;
+    },
+    /** Replays the quarantine under this manifest, and gives the loads. */
+    async replay(source, sinkKeys = {}, rest = {}) {
+      project.write("replay.json", manifest(source, sinkKeys, rest));
+      const { json, stderr } = await project.json(["quarantine", "replay", "replay.json"]);
+      if (json.status !== "committed") throw new Error(stderr);
+      return json.loads;
+    },
     has: (table) => sink.has(project, table),
   };
 }
