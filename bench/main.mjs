@@ -8,6 +8,7 @@ const scenarios = {
   startup: () => import("./scenarios/startup.mjs"),
   "postgres-to-parquet": () => import("./scenarios/postgres-to-parquet.mjs"),
   memory: () => import("./scenarios/memory.mjs"),
+  "nested-orders": () => import("./scenarios/nested-orders.mjs"),
 };
 
 function count(text) {
@@ -23,6 +24,7 @@ const options = new Command("npm run bench --")
   .addOption(choice("--peers <name...>", "what to compare with", Object.keys(PEERS)))
   .option("--rows <count>", "rows in the comparison", count, 1_000_000)
   .option("--large-rows <count>", "rows in the memory scenario", count, 10_000_000)
+  .option("--orders <count>", "orders in the nested scenario", count, 100_000)
   .option("--repeats <count>", "timed runs of each tool", count, 5)
   .parse()
   .opts();

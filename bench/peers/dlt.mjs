@@ -8,12 +8,24 @@ const env = {
   NORMALIZE__PARQUET_NORMALIZER__ADD_DLT_ID: "true",
 };
 
+const dltPython = () => venvPython("dlt", join(import.meta.dirname, "dlt.txt"));
+
 export async function dltToParquet({ url, table, checkParquet }, backend) {
-  const python = await venvPython("dlt", join(import.meta.dirname, "dlt.txt"));
+  const python = await dltPython();
   const script = join(import.meta.dirname, "dlt_to_parquet.py");
   return {
     name: `dlt with ${backend}`,
     prepare: () => ({ command: python, args: [script, url, table, backend], env }),
     check: (folder) => checkParquet(join(folder, "lake/raw", table), ["_dlt_load_id", "_dlt_id"]),
+  };
+}
+
+export async function dltNested(path, check) {
+  const python = await dltPython();
+  const args = [join(import.meta.dirname, "dlt_nested.py"), path];
+  return {
+    name: "dlt with Parquet load files",
+    prepare: () => ({ command: python, args, env }),
+    check: (folder) => check(folder, "_dlt_id", "_dlt_parent_id"),
   };
 }

@@ -3,6 +3,7 @@ import { concatRows, type Rows } from "../engine/rows.ts";
 import type { Session } from "../engine/session.ts";
 import { formatTable } from "../model/dataset.ts";
 import { HeaderSpellings } from "../shape/headers.ts";
+import { checkRecordDepth } from "../shape/limits.ts";
 import type { Recipe } from "../shape/recipe.ts";
 import { stageMalformed } from "../shape/rejections.ts";
 import { recordKeys } from "../shape/relation.ts";
@@ -54,6 +55,7 @@ async function setAsideMalformed(
 function surveyBatch(job: StagingJob, { batch, readAt }: FetchedBatch): Promise<SurveyedBatch> {
   const { spec, stream, table } = job.plan.task;
   return inEngine(job, async (db) => {
+    if (batch.format === "json") checkRecordDepth(batch, spec.source.limits);
     const malformed = await setAsideMalformed(db, job, batch);
     const keys = await recordKeys(db, batch, spec.source.limits.columns);
     const relation = await openRelation(db, job, batch, keys);

@@ -38,7 +38,7 @@ export function columnFaults(
       reason: `the value is no ${column.type}, or can be read in two ways without ${option}`,
       hint: `Set source.options.${option}, or correct the value.`,
     });
-  } else if (field && column.type !== "text") {
+  } else if (field && column.type !== "text" && (field.kind === "typed" || !column.allFit)) {
     faults.push({
       when: `${value} is null and ${hasValue(field, column.type)}`,
       reason: `the value does not fit the type ${column.type} exactly`,

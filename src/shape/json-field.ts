@@ -26,15 +26,37 @@ export function jsonField(name: string, tagged: Sql, tag: string, notation?: Not
 export const isObject = (json: Sql): Sql => `starts_with(${json}, '{')`;
 export const isList = (json: Sql): Sql => `starts_with(${json}, '[')`;
 
-/** A subquery that adds the members of a JSON object as columns: `prefix` and the key's index. */
-export function withMembers(from: Sql, object: Sql, keys: readonly string[], prefix: string): Sql {
+/** A member that `withMembers` has added. */
+export function memberField(
+  name: string,
+  column: string,
+  tag: string,
+  notation?: Notation,
+): JsonField {
+  return { ...jsonField(name, column, tag, notation), text: `${column}_text` };
+}
+
+/**
+ * A subquery that adds the members of a JSON object as columns: `prefix` and the key's index. Their
+ * texts are worked out in one place, since wide tables take long to plan otherwise.
+ */
+export function withMembers(
+  from: Sql,
+  object: Sql,
+  keys: readonly string[],
+  prefix: string,
+  tag: string,
+): Sql {
   if (keys.length === 0) return from;
   const pointers = keys.map((key) => `/${key.replaceAll("~", "~0").replaceAll("/", "~1")}`);
   const members = keys.map(
-    (_, index) => `nullif(members[${index + 1}]::text, 'null') as ${prefix}${index}`,
+    (_, index) =>
+      `members[${index + 1}] as ${prefix}${index}, texts[${index + 1}] as ${prefix}${index}_text`,
   );
-  return `(select * exclude (members), ${members.join(", ")}
-    from (select *, json_extract(${object}, ${textList(pointers)}) as members from ${from}))`;
+  const found = `list_transform(json_extract(${object}, ${textList(pointers)}), lambda member: nullif(member::text, 'null'))`;
+  const texts = `list_transform(members, lambda member: ${jsonField("", "member", tag).text})`;
+  return `(select * exclude (members, texts), ${members.join(", ")}
+    from (select *, ${texts} as texts from (select *, ${found} as members from ${from})))`;
 }
 
 /** The keys of these JSON objects, in order of appearance; one more than `most` if there are more. */

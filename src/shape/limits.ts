@@ -1,5 +1,6 @@
 import type { Limits } from "../manifest/pipeline.ts";
 import { RowprintError } from "../model/errors.ts";
+import type { JsonBatch } from "../sources/batch.ts";
 import { formatPath, type Path } from "./paths.ts";
 
 function keepAsJson(path: Path): string {
@@ -38,4 +39,17 @@ export function checkDepth(path: Path, { depth }: Limits): void {
   throw new RowprintError("limit", `The values in ${path[0]} nest more than ${depth} levels deep`, {
     hint: "Set normalization.nested.max_depth to keep deeper values as JSON, or raise source.options.max_nesting_depth.",
   });
+}
+
+/** Before DuckDB parses the batch. */
+export function checkRecordDepth({ deepest }: JsonBatch, { depth }: Limits): void {
+  if (deepest.levels <= depth) return;
+  const place = deepest.file ? `${deepest.file}, line ${deepest.line}` : `Record ${deepest.record}`;
+  throw new RowprintError(
+    "limit",
+    `${place}: objects and lists nest more than ${depth} levels deep`,
+    {
+      hint: "Mend that record, or raise source.options.max_nesting_depth.",
+    },
+  );
 }

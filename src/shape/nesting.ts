@@ -1,6 +1,14 @@
 import type { Sql } from "../engine/sql.ts";
 import type { Field, JsonField, Relation } from "./field.ts";
-import { COLUMN_TAG, isList, isObject, jsonField, tagNumbers, withMembers } from "./json-field.ts";
+import {
+  COLUMN_TAG,
+  isList,
+  isObject,
+  jsonField,
+  memberField,
+  tagNumbers,
+  withMembers,
+} from "./json-field.ts";
 import { memberName } from "./names.ts";
 
 /** How the rows of one table in one batch nest. The survey finds it, and staging follows it. */
@@ -61,11 +69,11 @@ export function objectIn({ tagged }: JsonField): Sql {
 export function withObject(relation: Relation, field: JsonField, keys: string[]): Relation {
   const prefix = `m${relation.fields.length}_`;
   const members = keys.map((key, index) =>
-    jsonField(memberName(field.name, key), prefix + index, field.tag, field.notation),
+    memberField(memberName(field.name, key), prefix + index, field.tag, field.notation),
   );
   return {
     ...relation,
-    from: withMembers(relation.from, objectIn(field), keys, prefix),
+    from: withMembers(relation.from, objectIn(field), keys, prefix, field.tag),
     fields: [...relation.fields, ...members],
     faults: [...relation.faults, ...repeatedKeys(objectIn(field), field)],
   };
@@ -94,8 +102,8 @@ export function elementsOf(
 /** The rows of the child table of `parent`, from its `elementsOf`. */
 export function childRelation(elements: Sql, parent: JsonField, keys: string[]): Relation {
   return {
-    from: withMembers(elements, "element", keys, "f"),
-    fields: keys.map((key, index) => jsonField(key, `f${index}`, parent.tag, parent.notation)),
+    from: withMembers(elements, "element", keys, "f", parent.tag),
+    fields: keys.map((key, index) => memberField(key, `f${index}`, parent.tag, parent.notation)),
     faults: repeatedKeys("element", parent),
   };
 }
@@ -103,7 +111,8 @@ export function childRelation(elements: Sql, parent: JsonField, keys: string[]):
 /** The field as its own table's column sees it. */
 export function scalarPart(field: JsonField): JsonField {
   const scalar = `case when not ${field.isNested} then ${field.tagged} end`;
-  return jsonField(field.name, scalar, field.tag, field.notation);
+  const text = `case when not ${field.isNested} then ${field.text} end`;
+  return { ...jsonField(field.name, scalar, field.tag, field.notation), text };
 }
 
 /** The relation with the fields that the outline gives it; `columns` are their scalar parts. */

@@ -2,76 +2,115 @@ import type { Session } from "../engine/session.ts";
 import { quoteName, type Sql } from "../engine/sql.ts";
 import type { JsonField, TextField } from "./field.ts";
 import { bareText, FORM, formOf, NO_VALUES, type Profile, profileAggregates } from "./inference.ts";
-import { type Family, familiesToTry, HINT, hintOf, readAs } from "./readings.ts";
+import { jsonField } from "./json-field.ts";
+import {
+  DATE_FAMILY,
+  type Family,
+  HINT,
+  hintOf,
+  mustTry,
+  NUMBER_FAMILY,
+  readAs,
+} from "./readings.ts";
 
-/** The profile from the `index`th group of `profileAggregates` in a row. */
-function profileAt(row: (string | null)[], index: number): Profile {
-  const [forms = 0, wholeDigits = 0, scaleDigits = 0, hints = 0] = row
-    .slice(index * 4, index * 4 + 4)
-    .map(Number);
-  return { forms, wholeDigits, scaleDigits, hints };
+type Untyped = TextField | JsonField;
+
+/**
+ * Alike fields as one: a row for each distinct value, with `field`, the index, and `t`, its bare
+ * text. So the SQL that tests values is planned once, however many fields there are.
+ */
+function stack(from: Sql, first: Untyped, fields: Untyped[]): { from: Sql; field: Untyped } {
+  const values = fields.map((field) => (field.kind === "json" ? field.tagged : field.text));
+  const field: Untyped =
+    first.kind === "json" ? jsonField("", "v", first.tag, first.notation) : { ...first, text: "v" };
+  const pairs = `select unnest(range(${fields.length})) as field, unnest([${values.join(", ")}]) as v from ${from}`;
+  return {
+    field,
+    from: `(select *, ${bareText(field)} as t from (select distinct * from (${pairs}) where v is not null))`,
+  };
 }
 
-/** The second pass, over a field whose values are not all spelt as in SQL. */
-async function withReadings(
-  db: Session,
-  from: Sql,
-  field: TextField | JsonField,
-  { readings: [first, second], forms, ambiguous }: Family,
-  profile: Profile,
-): Promise<Profile> {
-  const texts = [first, second].map(
-    (reading, index) => `coalesce(${readAs(reading, "written", field.notation)}, '?') as t${index}`,
+/** Each field's profiles, from a query of `field` and one or more `profileAggregates`. */
+async function profilesFrom(db: Session, query: Sql): Promise<Map<number, Profile[]>> {
+  const rows = (await db.texts(`${query} group by field`)).map((row) => row.map(Number));
+  return new Map(
+    rows.map(([field = 0, ...numbers]) => [
+      field,
+      Array.from({ length: numbers.length / 4 }, (_, index) => {
+        const [forms = 0, wholeDigits = 0, scaleDigits = 0, hints = 0] = numbers.slice(index * 4);
+        return { forms, wholeDigits, scaleDigits, hints };
+      }),
+    ]),
   );
-  const formAt = (index: number) =>
-    `${formOf({ kind: "text", name: field.name, text: "written" }, `t${index}`)} as form${index}`;
+}
+
+/** The second pass: a profile for each of the family's readings. */
+function readingsQuery({ from, field }: ReturnType<typeof stack>, family: Family): Sql {
+  const { readings, forms, ambiguous } = family;
+  const texts = readings.map(
+    (each, at) => `coalesce(${readAs(each, "t", field.notation)}, '?') as t${at}`,
+  );
+  const formAt = (at: number) =>
+    `${formOf({ kind: "text", name: "", text: "t" }, `t${at}`)} as form${at}`;
   const [hasFirst, hasSecond] = [`form0 & ${forms} > 0`, `form1 & ${forms} > 0`];
   const hint = `case when ${hasFirst} and ${hasSecond} then if(t0 = t1, 0, ${ambiguous})
-    when ${hasFirst} then ${HINT[first]} when ${hasSecond} then ${HINT[second]} else 0 end`;
-  const aggregates = [0, 1].flatMap((index) =>
-    profileAggregates(`form${index}`, `t${index}`, hint),
-  );
-  const [row = []] = await db.texts(
-    `select ${aggregates.join(", ")} from (select *, ${formAt(0)}, ${formAt(1)} from (select ${texts.join(", ")}
-       from (select distinct ${bareText(field)} as written from ${from}) where written is not null))`,
-  );
-  // Whatever is outside the family is text here, except that JSON's objects and lists stay JSON.
-  const read = (index: number) => {
-    const found = profileAt(row, index);
-    const others = found.forms & ~(forms | (field.kind === "text" ? FORM.blank : 0));
-    const kept = (found.forms ^ others) | (profile.forms & FORM.nested);
-    return { ...found, forms: kept | (others ? FORM.text : 0) };
-  };
-  return {
-    ...profile,
-    hints: profile.hints | read(0).hints,
-    readings: { ...profile.readings, [first]: read(0), [second]: read(1) },
-  };
+    when ${hasFirst} then ${HINT[readings[0]]} when ${hasSecond} then ${HINT[readings[1]]} else 0 end`;
+  const aggregates = [0, 1].flatMap((at) => profileAggregates(`form${at}`, `t${at}`, hint));
+  return `select field, ${aggregates.join(", ")}
+    from (select *, ${formAt(0)}, ${formAt(1)} from (select field, ${texts.join(", ")} from ${from}))`;
 }
 
-/** Reads every value of these fields, in one pass over `from` unless they are spelt unusually. */
+function withReadings(plain: Profile, field: Untyped, family: Family, found: Profile[]): Profile {
+  const readings = { ...plain.readings };
+  for (const [at, reading] of family.readings.entries()) {
+    const read = found[at] ?? NO_VALUES;
+    // Whatever is outside the family is text here, except that JSON's objects and lists stay JSON.
+    const others = read.forms & ~(family.forms | (field.kind === "text" ? FORM.blank : 0));
+    const forms = (read.forms ^ others) | (plain.forms & FORM.nested) | (others ? FORM.text : 0);
+    readings[reading] = { ...read, forms };
+  }
+  return { ...plain, readings, hints: plain.hints | (found[0]?.hints ?? 0) };
+}
+
+async function profileAlike(db: Session, from: Sql, first: Untyped, fields: Untyped[]) {
+  const all = stack(from, first, fields);
+  const aggregates = profileAggregates("form", "t", hintOf(all.field, "form", "t"));
+  const plain = await profilesFrom(
+    db,
+    `select field, ${aggregates.join(", ")} from (select *, ${formOf(all.field, "t")} as form from ${all.from})`,
+  );
+  const profiled = fields.map((field, index) => ({
+    field,
+    profile: plain.get(index)?.[0] ?? NO_VALUES,
+  }));
+  for (const family of [NUMBER_FAMILY, DATE_FAMILY]) {
+    const spelt = profiled.filter(({ profile }) => mustTry(family, profile));
+    if (spelt.length === 0) continue;
+    const stacked = stack(
+      from,
+      first,
+      spelt.map(({ field }) => field),
+    );
+    const found = await profilesFrom(db, readingsQuery(stacked, family));
+    for (const [index, each] of spelt.entries())
+      each.profile = withReadings(each.profile, each.field, family, found.get(index) ?? []);
+  }
+  return profiled;
+}
+
+/** Reads every value of these fields. */
 export async function profileFields(
   db: Session,
   from: Sql,
-  fields: (TextField | JsonField)[],
+  fields: Untyped[],
 ): Promise<Map<string, Profile>> {
+  const kindOf = (field: Untyped) =>
+    JSON.stringify([field.kind === "json" && field.tag, field.notation]);
   const profiles = new Map<string, Profile>();
-  if (fields.length === 0) return profiles;
-  const texts = fields.map((field, index) => `${bareText(field)} as t${index}`);
-  const forms = fields.map(
-    (field, index) => `t${index}, ${formOf(field, `t${index}`)} as form${index}`,
-  );
-  const aggregates = fields.flatMap((field, index) =>
-    profileAggregates(`form${index}`, `t${index}`, hintOf(field, `form${index}`, `t${index}`)),
-  );
-  const [row = []] = await db.texts(
-    `select ${aggregates.join(", ")} from (select ${forms.join(", ")} from (select *, ${texts.join(", ")} from ${from}))`,
-  );
-  for (const [index, field] of fields.entries()) {
-    let profile = profileAt(row, index);
-    for (const family of familiesToTry(profile))
-      profile = await withReadings(db, from, field, family, profile);
-    profiles.set(field.name, profile);
+  for (const first of new Map(fields.map((field) => [kindOf(field), field])).values()) {
+    const alike = fields.filter((field) => kindOf(field) === kindOf(first));
+    for (const { field, profile } of await profileAlike(db, from, first, alike))
+      profiles.set(field.name, profile);
   }
   return profiles;
 }

@@ -65,13 +65,11 @@ export function hintOf({ kind, notation }: TextField | JsonField, form: Sql, tex
     ${when(DATE_SHAPES.shortYear, HINT.shortYear)} else ${HINT.words} end`;
 }
 
-/** The families whose readings of these values must be profiled in a second pass. */
-export function familiesToTry({ hints }: Profile): Family[] {
+/** Whether the family's readings of these values must be profiled, in a second pass. */
+export function mustTry(family: Family, { hints }: Profile): boolean {
+  if (family === DATE_FAMILY) return (hints & HINT.speltDate) > 0;
   const isInDoubt = (hints & (HINT.threePlaces | HINT.point)) === HINT.threePlaces;
-  return [
-    ...(isInDoubt || hints & (HINT.speltNumber | HINT.code) ? [NUMBER_FAMILY] : []),
-    ...(hints & HINT.speltDate ? [DATE_FAMILY] : []),
-  ];
+  return isInDoubt || (hints & (HINT.speltNumber | HINT.code)) > 0;
 }
 
 /** The text as SQL would spell it; NULL or unchanged where this reading makes nothing of it. */

@@ -40,6 +40,7 @@ export async function shapeTree(
 ): Promise<RecordTree> {
   const { layout, normalization } = recipe;
   const objects = normalization.kind === "nested" ? normalization.objects : "tables";
+  const hasHashIds = !layout.technical.some(({ role }) => role === "key_id");
   const children = new Map<number, Sql>();
 
   async function shapeChildren(
@@ -56,7 +57,7 @@ export async function shapeTree(
       const childLayout = layout.children[index];
       if (!childLayout) continue;
       const elements = elementsOf(parent, `"#nested${place}"`, objects, [...INHERITED, `"#id"`]);
-      const identified = `(select *, ${childRowId(`"#id"`, keysOf(child.field), "list_index")} as own_id from ${elements})`;
+      const identified = `(select *, ${childRowId(`"#id"`, keysOf(child.field), "list_index", hasHashIds)} as own_id from ${elements})`;
       const unfolded = unfold(
         childRelation(identified, jsonFieldNamed(relation, child.field), child.keys),
         child.outline,

@@ -11,7 +11,7 @@ import type {
 } from "../sources/batch.ts";
 import type { SourceColumn } from "../sources/source.ts";
 import type { Field, Place, Relation, TypedField } from "./field.ts";
-import { distinctKeys, jsonField, withMembers } from "./json-field.ts";
+import { distinctKeys, memberField, withMembers } from "./json-field.ts";
 import { parquetRelation } from "./parquet-relation.ts";
 
 const PLACE_COLUMNS = { file_number: "integer", line: "bigint", record: "bigint" };
@@ -96,15 +96,15 @@ function jsonRelation(batch: JsonBatch, keys: string[], notation: Notation | und
   const { numberTag, encoding } = batch;
   const encodings = encoding?.fields ?? keys.map((name): FieldEncoding => ({ kind: "json", name }));
   const fields = encodings.map((field, index): Field => {
-    if (field.kind === "json") return jsonField(field.name, `f${index}`, numberTag, notation);
-    const text = `(f${index} ->> '$')`;
+    if (field.kind === "json") return memberField(field.name, `f${index}`, numberTag, notation);
+    const text = `f${index}_text`;
     if (field.kind === "typed") return decodedField(field, text);
     const { name, origin } = field;
     return { kind: "text", name, text, notation: notation && { ...notation, origin } };
   });
   const names = fields.map(({ name }) => name);
   return {
-    from: `(select * exclude (document) from ${withMembers(jsonSpool(batch), "document", names, "f")})`,
+    from: `(select * exclude (document) from ${withMembers(jsonSpool(batch), "document", names, "f", numberTag)})`,
     fields,
     place:
       encoding?.hasPlace === false

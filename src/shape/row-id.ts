@@ -21,14 +21,18 @@ export interface IdPart {
 /** Control characters whose escape DuckDB writes in upper case, and JSON.stringify in lower. */
 const LETTERED_ESCAPES = ["0B", "0E", "0F", "1A", "1B", "1C", "1D", "1E", "1F"];
 
-function jsonString(text: Sql): Sql {
-  const json = `to_json(${text})::text`;
+const jsonString = (text: Sql): Sql => `to_json(${text})::text`;
+
+/** Hashes the concatenated parts, with the escapes of their strings as JSON.stringify writes them. */
+function hashOf(parts: Sql[]): Sql {
+  const json = `concat(${parts.join(", ")})`;
+  if (!json.includes("to_json(")) return `sha256(${json})`;
   const lowered = LETTERED_ESCAPES.reduce(
     (sql, hex) => `replace(${sql}, '\\u00${hex}', '\\u00${hex.toLowerCase()}')`,
-    `replace(${json}, '\\\\', chr(1))`,
+    `replace(whole, '\\\\', chr(1))`,
   );
-  return `case when regexp_matches(${text}, '["\\\\\\x00-\\x1f]')
-    then replace(${lowered}, chr(1), '\\\\') else '"' || ${text} || '"' end`;
+  const exact = `case when contains(whole, '\\u00') then replace(${lowered}, chr(1), '\\\\') else whole end`;
+  return `list_transform([${json}], lambda whole: sha256(${exact}))[1]`;
 }
 
 function encode(field: Field | undefined): Sql {
@@ -39,7 +43,7 @@ function encode(field: Field | undefined): Sql {
     return jsonString(field.type === "boolean" ? `cast(${field.value} as text)` : text);
   }
   const isInteger = matches(text, PATTERNS.integer);
-  const isBare = field.kind === "json" ? `not ${field.isString} and ${isInteger}` : isInteger;
+  const isBare = field.kind === "json" ? `${isInteger} and not ${field.isString}` : isInteger;
   return `case when ${isBare} then ${text} else ${jsonString(text)} end`;
 }
 
@@ -63,15 +67,15 @@ function sourceMembers({ type, schema, table, id }: RowIdSource): Sql {
 }
 
 export function keyedRowId(source: RowIdSource, key: IdPart[]): Sql {
-  return `sha256(concat('{"key":{', ${members(key)}, '},', ${sourceMembers(source)}))`;
+  return hashOf([`'{"key":{'`, members(key), "'},'", sourceMembers(source)]);
 }
 
 /** Without a place, this is the id of the first of a table's identical rows; see `repeatedRowId`. */
 export function keylessRowId(source: RowIdSource, row: IdPart[], place: Place | undefined): Sql {
   const path = place
-    ? `'"file":', ${jsonString(place.file)}, ',"record":', ${place.record}, ',',`
-    : "";
-  return `sha256(concat('{', ${path} '"row":{', ${members(row)}, '},', ${sourceMembers(source)}))`;
+    ? [`'"file":'`, jsonString(place.file), `',"record":'`, place.record, "','"]
+    : [];
+  return hashOf(["'{'", ...path, `'"row":{'`, members(row), "'},'", sourceMembers(source)]);
 }
 
 /** The id of a row that has `before` identical rows before it. */
@@ -83,11 +87,13 @@ export function repeatedRowId(firstId: Sql, before: Sql): Sql {
 /** A single key's value; otherwise a hash of the parts alone. */
 export function keyId(parts: IdPart[], isKey: boolean): Sql {
   const only = isKey && parts.length === 1 ? parts[0]?.field : undefined;
-  return only ? only.text : `sha256(concat('{', ${members(parts)}, '}'))`;
+  return only ? only.text : hashOf(["'{'", members(parts), "'}'"]);
 }
 
 /** `keys` lead from the parent's row to the list or object; `index` is NULL for an object. */
-export function childRowId(parentId: Sql, keys: string[], index: Sql): Sql {
+export function childRowId(parentId: Sql, keys: string[], index: Sql, isHash: boolean): Sql {
   const path = quoteText(`,"path":${JSON.stringify(keys)}}`);
-  return `sha256(concat('{"index":', coalesce(${index}::text, 'null'), ',"parent":', ${jsonString(parentId)}, ${path}))`;
+  // Under the naming `olake`, a root's id is its key and may be any text.
+  const parent = isHash ? `'"' || ${parentId} || '"'` : jsonString(parentId);
+  return hashOf([`'{"index":'`, `coalesce(${index}::text, 'null')`, `',"parent":'`, parent, path]);
 }

@@ -66,6 +66,8 @@ export interface JsonBatch extends Placed {
    * ASCII letters only, followed by the number as it was written.
    */
   numberTag: string;
+  /** The record in which objects and lists nest deepest. */
+  deepest: { levels: number } & Pick<MalformedRecord, "file" | "line" | "record">;
   /** Set for records from the quarantine, whose fields may first have come in another form. */
   encoding?: { fields: FieldEncoding[]; hasPlace: boolean };
 }

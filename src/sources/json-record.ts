@@ -9,6 +9,17 @@ const NINE = 0x39;
 const COLON = 0x3a;
 const BACKSLASH = 0x5c;
 const SPACE = 0x20;
+/** A square bracket differs from its brace by the bit that is `SPACE`. */
+const OPEN_BRACE = 0x7b;
+const CLOSE_BRACE = 0x7d;
+
+interface Respelt {
+  text: string;
+  /** How many were written, repeats included. */
+  keys: number;
+  /** Of objects and lists within each other. */
+  levels: number;
+}
 
 /** A double gives back any 15 digits. */
 const LONGEST_SAFE_DECIMAL = 16;
@@ -29,8 +40,8 @@ export function prepareJsonRecord(
   json: string,
   numberTag: string,
   outline?: JsonOutline,
-): string | { reason: string } {
-  if (outline?.vouchesFor(json)) return respell(json, numberTag).text;
+): Respelt | { reason: string } {
+  if (outline?.vouchesFor(json)) return respell(json, numberTag);
   let parsed: unknown;
   try {
     parsed = JSON.parse(json);
@@ -43,10 +54,11 @@ export function prepareJsonRecord(
   if (json.includes("\\u") && hasLoneSurrogate(json)) {
     return { reason: "it holds half of a surrogate pair, which is not Unicode text" };
   }
-  const { text, keys } = respell(json, numberTag);
-  if (keys !== countKeys(parsed)) return { reason: "an object in it has the same key twice" };
+  const respelt = respell(json, numberTag);
+  if (respelt.keys !== countKeys(parsed))
+    return { reason: "an object in it has the same key twice" };
   outline?.missed(parsed);
-  return text;
+  return respelt;
 }
 
 /** The index of the quote that closes the string opened at `start`, or -1. */
@@ -96,17 +108,23 @@ function countKeys(root: object): number {
   return keys;
 }
 
-/** Tags fragile numbers in valid JSON, drops tabs and line breaks, and counts the keys written. */
-function respell(json: string, numberTag: string): { text: string; keys: number } {
+/** Tags fragile numbers in valid JSON, and drops tabs and line breaks. */
+function respell(json: string, numberTag: string): Respelt {
   let text = "";
   let copied = 0;
   let keys = 0;
+  let depth = 0;
+  let levels = 0;
   for (let at = 0; at < json.length; at++) {
     const code = json.charCodeAt(at);
     if (code === QUOTE) {
       at = closingQuote(json, at);
     } else if (code === COLON) {
       keys++;
+    } else if ((code | SPACE) === OPEN_BRACE) {
+      if (++depth > levels) levels = depth;
+    } else if ((code | SPACE) === CLOSE_BRACE) {
+      depth--;
     } else if (code === MINUS || isDigit(code)) {
       const end = numberEnd(json, at);
       if (isFragile(json, at, end)) {
@@ -120,7 +138,7 @@ function respell(json: string, numberTag: string): { text: string; keys: number 
       copied = at + 1;
     }
   }
-  return { text: copied === 0 ? json : text + json.slice(copied), keys };
+  return { text: copied === 0 ? json : text + json.slice(copied), keys, levels };
 }
 
 function isDigit(code: number): boolean {

@@ -14,6 +14,7 @@ function newNumberTag(): string {
 export class JsonSpool extends Spool {
   readonly #numberTag = newNumberTag();
   readonly #outline = new JsonOutline();
+  #deepest: JsonBatch["deepest"] = { levels: 0, file: "", line: 0, record: 0 };
 
   constructor(folder: SpoolFolder) {
     super(folder, "\t");
@@ -22,11 +23,19 @@ export class JsonSpool extends Spool {
   /** Takes a record as it was written, and rejects it unless it is a sound JSON object. */
   override add(place: Place, json: string): void {
     const prepared = prepareJsonRecord(json, this.#numberTag, this.#outline);
-    if (typeof prepared === "string") super.add(place, prepared);
-    else this.reject(place, json, prepared.reason);
+    if ("reason" in prepared) return this.reject(place, json, prepared.reason);
+    super.add(place, prepared.text);
+    const { file, line, record } = place;
+    if (prepared.levels > this.#deepest.levels)
+      this.#deepest = { levels: prepared.levels, file, line, record };
   }
 
   async finish(): Promise<JsonBatch> {
-    return { format: "json", numberTag: this.#numberTag, ...(await this.close()) };
+    return {
+      format: "json",
+      numberTag: this.#numberTag,
+      deepest: this.#deepest,
+      ...(await this.close()),
+    };
   }
 }

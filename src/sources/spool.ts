@@ -2,7 +2,7 @@ import { appendFile } from "node:fs/promises";
 import type { CsvBatch, MalformedRecord } from "./batch.ts";
 import type { SpoolFolder } from "./spool-folder.ts";
 
-const BATCH_LENGTH = 32 * 2 ** 20;
+const BATCH_LENGTH = 10 * 2 ** 20;
 const BUFFER_LENGTH = 2 ** 18;
 /** What a malformed record costs in memory, beside its text. */
 const MALFORMED_OVERHEAD = 500;

@@ -29,11 +29,11 @@ s = b.add_worksheet("Sales"); b.add_worksheet("Notes").write(0, 0, "x")
 s.write_row(0, 0, ["Day", "Sum", "Code", "Blank", "Last"])
 s.write_datetime(1, 0, date(2030, 2, 3), b.add_format({"num_format": "dd/mm/yyyy"}))
 s.write_formula(1, 1, "=1+2", None, 3); s.write_string(1, 2, "0071")
-s.write_rich_string(1, 4, "a", b.add_format({"bold": True}), "b\\r\\n")
+s.write_rich_string(1, 4, "a", b.add_format({"bold": True}), "b\\r\\nc")
 b.close()`);
     await p.load(file("a.xlsx"));
     expect(await p.rows("day, sum, code, blank, last")).toEqual([
-      ["2030-02-03", "3", "0071", null, "ab\r\n"],
+      ["2030-02-03", "3", "0071", null, "ab\r\nc"],
     ]);
     expect(await p.types()).toMatchObject({ day: "DATE", sum: "BIGINT" });
     expect(p.warnings).toEqual([expect.stringMatching(/read the sheet "Sales", and not "Notes"/)]);

@@ -54,7 +54,9 @@ export function openLineageFaults(events) {
   };
   const checkFacet = (key, facet, kind) => {
     const url = String(facet["_schemaURL"]);
-    const isInPlace = url.endsWith(kind) && keys.get(url.split("#")[0])?.includes(key);
+    // The assertions are an input facet, though their name does not say so.
+    const isOfKind = url.replaceAll("AssertionsDataset", "AssertionsInputDataset").endsWith(kind);
+    const isInPlace = isOfKind && keys.get(url.split("#")[0])?.includes(key);
     return isInPlace ? check(url, facet, key) : [`${key}: ${url} is not its ${kind} schema`];
   };
   return events.flatMap((event) =>

@@ -123,7 +123,7 @@ export class Masker {
       const masked = this.#masked(db, field, `masked${index}`);
       if (!masked) return field;
       values.push(`${masked.value} as masked${index}`);
-      clear.push(`f${index}`);
+      clear.push(`f${index}`, `f${index}_text`);
       return masked.field;
     });
     if (values.length === 0) return relation;
