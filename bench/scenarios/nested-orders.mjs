@@ -14,10 +14,11 @@ const SUMS = join(import.meta.dirname, "../lib/orders.py");
 
 /** Writes the orders, and gives a function that lists how a loaded database differs from them. */
 async function generate(path, count) {
-  await using output = await open(path, "w");
+  const output = await open(path, "w");
   execFileSync(process.execPath, [GENERATOR, String(count)], {
     stdio: ["ignore", output.fd, "inherit"],
   });
+  await output.close();
   const python = await readersPython();
   const expected = await capture(python, [SUMS, path]);
   return async (folder, ...idColumns) => {

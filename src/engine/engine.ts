@@ -14,6 +14,8 @@ interface SharedInstance {
   instance: Promise<DuckDBInstance>;
   users: number;
   memoryLimit: number;
+  /** Calls of `sideBySide` under way. */
+  soloists: number;
 }
 
 // One for the process, because two instances that attach one file lose commits.
@@ -27,6 +29,7 @@ export class Engine implements AsyncDisposable {
   constructor(spillFolder: string) {
     shared ??= {
       users: 0,
+      soloists: 0,
       memoryLimit: FIRST_MEMORY_LIMIT,
       instance: DuckDBInstance.create(":memory:", {
         autoinstall_known_extensions: "false",
@@ -58,6 +61,26 @@ export class Engine implements AsyncDisposable {
         if (!isOutOfMemory(error)) throw error;
         await this.#raiseMemoryLimit(limit, error);
       }
+    }
+  }
+
+  /**
+   * For work that fills every core with queries of its own: each then runs on its caller's thread.
+   * A caller whose task went to one of DuckDB's threads would spin while it waits.
+   */
+  async sideBySide<T>(queries: number, work: () => Promise<T>): Promise<T> {
+    if (queries < THREADS) return work();
+    const count = (change: number) => {
+      this.#shared.soloists += change;
+      return this.session((db) =>
+        db.run(`set external_threads = ${this.#shared.soloists > 0 ? THREADS : 1}`),
+      );
+    };
+    try {
+      await count(1);
+      return await work();
+    } finally {
+      await count(-1);
     }
   }
 

@@ -8,7 +8,7 @@ import { SpoolFolder } from "../sources/spool-folder.ts";
 import { reviewMasks } from "./masking.ts";
 import { stageStreaming } from "./stage-streaming.ts";
 import { stageSurveyed } from "./stage-surveyed.ts";
-import { inEngine, type Staged, type StagingJob } from "./staging-job.ts";
+import { inEngine, queries, type Staged, type StagingJob } from "./staging-job.ts";
 
 function stageAll(job: StagingJob): Promise<Staged> {
   const { spec, stream } = job.plan.task;
@@ -48,7 +48,7 @@ export async function stageRead(given: Omit<StagingJob, "spools" | "masker">): P
   // Rows in the quarantine are masked already.
   const masker = new Masker(plan.replays ? [] : masks, workspace.project.env[MASK_KEY] ?? "");
   const job = { ...given, spools, masker };
-  const staged = await stageAll(job);
+  const staged = await workspace.engine.sideBySide(queries.concurrency, () => stageAll(job));
   reviewMasking(job, staged);
   const { layout, rows } = staged;
   if (layout.key.length > 0 || layout.children.length > 0 || job.plan.task.stream.kind !== "table")

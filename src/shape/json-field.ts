@@ -9,7 +9,7 @@ export function jsonField(name: string, tagged: Sql, tag: string, notation?: Not
   const isNumber = `starts_with(${tagged}, '"${tag}')`;
   const json = `case when contains(${tagged}, '${tag}')
     then regexp_replace(${tagged}, '"${tag}([^"]*)"', '\\1', 'g') else ${tagged} end`;
-  const string = `case when contains(${tagged}, '\\') then ${tagged} ->> '$' else trim(${tagged}, '"') end`;
+  const string = `case when contains(${tagged}, '\\') then ${tagged} ->> '$' else replace(${tagged}, '"', '') end`;
   return {
     kind: "json",
     name,
@@ -49,14 +49,16 @@ export function withMembers(
 ): Sql {
   if (keys.length === 0) return from;
   const pointers = keys.map((key) => `/${key.replaceAll("~", "~0").replaceAll("/", "~1")}`);
-  const members = keys.map(
-    (_, index) =>
-      `members[${index + 1}] as ${prefix}${index}, texts[${index + 1}] as ${prefix}${index}_text`,
-  );
-  const found = `list_transform(json_extract(${object}, ${textList(pointers)}), lambda member: nullif(member::text, 'null'))`;
-  const texts = `list_transform(members, lambda member: ${jsonField("", "member", tag).text})`;
+  const members = keys.flatMap((_, index) => [
+    `nullif(members[${index + 1}]::text, 'null') as ${prefix}${index}`,
+    `texts[${index + 1}] as ${prefix}${index}_text`,
+  ]);
+  // Whichever list no one reads is never worked out.
+  const texts = `json_extract_string(${object}, ${textList(pointers)})`;
+  const untagged = `list_transform(texts, lambda text: regexp_replace(text, '^${tag}|"${tag}([^"]*)"', '\\1', 'g'))`;
+  const lists = `select *, json_extract(${object}, ${textList(pointers)}) as members, ${texts} as texts from ${from}`;
   return `(select * exclude (members, texts), ${members.join(", ")}
-    from (select *, ${texts} as texts from (select *, ${found} as members from ${from})))`;
+    from (select * replace (case when contains(${object}, '${tag}') then ${untagged} else texts end as texts) from (${lists})))`;
 }
 
 /** The keys of these JSON objects, in order of appearance; one more than `most` if there are more. */

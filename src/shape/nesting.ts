@@ -22,10 +22,6 @@ export interface Outline {
 
 export const FLAT: Outline = { nested: [], objects: [], children: [] };
 
-export function holdsJson(field: Field): boolean {
-  return field.kind === "json" || (field.kind === "typed" && field.type === "json");
-}
-
 export function jsonFieldNamed({ fields }: Relation, name: string): JsonField {
   const field = fields.find((each) => each.name === name);
   if (field?.kind !== "json")
@@ -61,12 +57,12 @@ function repeatedKeys(object: Sql, { tag }: JsonField): Relation["faults"] {
   return tag === COLUMN_TAG ? [{ when, reason: "an object in it has the same key twice" }] : [];
 }
 
-export function objectIn({ tagged }: JsonField): Sql {
+function objectIn({ tagged }: JsonField): Sql {
   return `case when ${isObject(tagged)} then ${tagged} end`;
 }
 
 /** Adds the members of a field's objects as fields. */
-export function withObject(relation: Relation, field: JsonField, keys: string[]): Relation {
+function withObject(relation: Relation, field: JsonField, keys: string[]): Relation {
   const prefix = `m${relation.fields.length}_`;
   const members = keys.map((key, index) =>
     memberField(memberName(field.name, key), prefix + index, field.tag, field.notation),
@@ -109,7 +105,7 @@ export function childRelation(elements: Sql, parent: JsonField, keys: string[]):
 }
 
 /** The field as its own table's column sees it. */
-export function scalarPart(field: JsonField): JsonField {
+function scalarPart(field: JsonField): JsonField {
   const scalar = `case when not ${field.isNested} then ${field.tagged} end`;
   const text = `case when not ${field.isNested} then ${field.text} end`;
   return { ...jsonField(field.name, scalar, field.tag, field.notation), text };

@@ -1,8 +1,6 @@
 import type { Session } from "../engine/session.ts";
-import { quoteName, type Sql } from "../engine/sql.ts";
-import type { JsonField, TextField } from "./field.ts";
+import { quoteName, type Sql, textList } from "../engine/sql.ts";
 import { bareText, FORM, formOf, NO_VALUES, type Profile, profileAggregates } from "./inference.ts";
-import { jsonField } from "./json-field.ts";
 import {
   DATE_FAMILY,
   type Family,
@@ -12,32 +10,27 @@ import {
   NUMBER_FAMILY,
   readAs,
 } from "./readings.ts";
+import { KEY_AS_JSON, parseKey, stack, type UntypedField, type Values } from "./values.ts";
 
-type Untyped = TextField | JsonField;
+const withText = ({ from, field }: Values): Sql =>
+  `(select key, v, ${bareText(field)} as t from ${from} where v is not null)`;
 
-/**
- * Alike fields as one: a row for each distinct value, with `field`, the index, and `t`, its bare
- * text. So the SQL that tests values is planned once, however many fields there are.
- */
-function stack(from: Sql, first: Untyped, fields: Untyped[]): { from: Sql; field: Untyped } {
-  const values = fields.map((field) => (field.kind === "json" ? field.tagged : field.text));
-  const field: Untyped =
-    first.kind === "json" ? jsonField("", "v", first.tag, first.notation) : { ...first, text: "v" };
-  const pairs = `select unnest(range(${fields.length})) as field, unnest([${values.join(", ")}]) as v from ${from}`;
-  return {
-    field,
-    from: `(select *, ${bareText(field)} as t from (select distinct * from (${pairs}) where v is not null))`,
-  };
-}
-
-/** Each field's profiles, from a query of `field` and one or more `profileAggregates`. */
-async function profilesFrom(db: Session, query: Sql): Promise<Map<number, Profile[]>> {
-  const rows = (await db.texts(`${query} group by field`)).map((row) => row.map(Number));
+/** Each key's profiles, from one or more `profileAggregates`. */
+async function profilesFrom(
+  db: Session,
+  aggregates: Sql[],
+  from: Sql,
+): Promise<Map<string, Profile[]>> {
+  const rows = await db.texts(
+    `select ${KEY_AS_JSON}, ${aggregates.join(", ")} from ${from} group by key`,
+  );
   return new Map(
-    rows.map(([field = 0, ...numbers]) => [
-      field,
+    rows.map(([key, ...numbers]) => [
+      parseKey(key),
       Array.from({ length: numbers.length / 4 }, (_, index) => {
-        const [forms = 0, wholeDigits = 0, scaleDigits = 0, hints = 0] = numbers.slice(index * 4);
+        const [forms = 0, wholeDigits = 0, scaleDigits = 0, hints = 0] = numbers
+          .slice(index * 4)
+          .map(Number);
         return { forms, wholeDigits, scaleDigits, hints };
       }),
     ]),
@@ -45,7 +38,8 @@ async function profilesFrom(db: Session, query: Sql): Promise<Map<number, Profil
 }
 
 /** The second pass: a profile for each of the family's readings. */
-function readingsQuery({ from, field }: ReturnType<typeof stack>, family: Family): Sql {
+function profileReadings(db: Session, values: Values, keys: string[], family: Family) {
+  const { field } = values;
   const { readings, forms, ambiguous } = family;
   const texts = readings.map(
     (each, at) => `coalesce(${readAs(each, "t", field.notation)}, '?') as t${at}`,
@@ -56,11 +50,16 @@ function readingsQuery({ from, field }: ReturnType<typeof stack>, family: Family
   const hint = `case when ${hasFirst} and ${hasSecond} then if(t0 = t1, 0, ${ambiguous})
     when ${hasFirst} then ${HINT[readings[0]]} when ${hasSecond} then ${HINT[readings[1]]} else 0 end`;
   const aggregates = [0, 1].flatMap((at) => profileAggregates(`form${at}`, `t${at}`, hint));
-  return `select field, ${aggregates.join(", ")}
-    from (select *, ${formAt(0)}, ${formAt(1)} from (select field, ${texts.join(", ")} from ${from}))`;
+  const read = `select key, ${texts.join(", ")} from ${withText(values)} where key in ${textList(keys)}`;
+  return profilesFrom(db, aggregates, `(select *, ${formAt(0)}, ${formAt(1)} from (${read}))`);
 }
 
-function withReadings(plain: Profile, field: Untyped, family: Family, found: Profile[]): Profile {
+function withReadings(
+  plain: Profile,
+  field: UntypedField,
+  family: Family,
+  found: Profile[],
+): Profile {
   const readings = { ...plain.readings };
   for (const [at, reading] of family.readings.entries()) {
     const read = found[at] ?? NO_VALUES;
@@ -72,52 +71,33 @@ function withReadings(plain: Profile, field: Untyped, family: Family, found: Pro
   return { ...plain, readings, hints: plain.hints | (found[0]?.hints ?? 0) };
 }
 
-async function profileAlike(db: Session, from: Sql, first: Untyped, fields: Untyped[]) {
-  const all = stack(from, first, fields);
-  const aggregates = profileAggregates("form", "t", hintOf(all.field, "form", "t"));
+/** Reads every value. A key that has only NULL gets no profile. */
+export async function profileValues(db: Session, values: Values): Promise<Map<string, Profile>> {
+  const { field } = values;
   const plain = await profilesFrom(
     db,
-    `select field, ${aggregates.join(", ")} from (select *, ${formOf(all.field, "t")} as form from ${all.from})`,
+    profileAggregates("form", "t", hintOf(field, "form", "t")),
+    `(select *, ${formOf(field, "t")} as form from ${withText(values)})`,
   );
-  const profiled = fields.map((field, index) => ({
-    field,
-    profile: plain.get(index)?.[0] ?? NO_VALUES,
-  }));
+  const profiles = new Map([...plain].map(([key, [profile = NO_VALUES]]) => [key, profile]));
   for (const family of [NUMBER_FAMILY, DATE_FAMILY]) {
-    const spelt = profiled.filter(({ profile }) => mustTry(family, profile));
+    const spelt = [...profiles].filter(([, profile]) => mustTry(family, profile));
     if (spelt.length === 0) continue;
-    const stacked = stack(
-      from,
-      first,
-      spelt.map(({ field }) => field),
+    const found = await profileReadings(
+      db,
+      values,
+      spelt.map(([key]) => key),
+      family,
     );
-    const found = await profilesFrom(db, readingsQuery(stacked, family));
-    for (const [index, each] of spelt.entries())
-      each.profile = withReadings(each.profile, each.field, family, found.get(index) ?? []);
-  }
-  return profiled;
-}
-
-/** Reads every value of these fields. */
-export async function profileFields(
-  db: Session,
-  from: Sql,
-  fields: Untyped[],
-): Promise<Map<string, Profile>> {
-  const kindOf = (field: Untyped) =>
-    JSON.stringify([field.kind === "json" && field.tag, field.notation]);
-  const profiles = new Map<string, Profile>();
-  for (const first of new Map(fields.map((field) => [kindOf(field), field])).values()) {
-    const alike = fields.filter((field) => kindOf(field) === kindOf(first));
-    for (const { field, profile } of await profileAlike(db, from, first, alike))
-      profiles.set(field.name, profile);
+    for (const [key, profile] of spelt)
+      profiles.set(key, withReadings(profile, field, family, found.get(key) ?? []));
   }
   return profiles;
 }
 
 /** The profile of the values that a column of the target already holds. */
 export async function profileStored(db: Session, rows: Sql, name: string): Promise<Profile> {
-  const from = `(select cast(${quoteName(name)} as text) as stored from ${rows})`;
-  const profiles = await profileFields(db, from, [{ kind: "text", name, text: "stored" }]);
+  const text = `cast(${quoteName(name)} as text)`;
+  const profiles = await profileValues(db, stack(rows, [{ kind: "text", name, text }]));
   return profiles.get(name) ?? NO_VALUES;
 }

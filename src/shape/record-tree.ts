@@ -1,9 +1,12 @@
+import { type Rows, selectRows, writeRows } from "../engine/rows.ts";
 import type { Session } from "../engine/session.ts";
-import type { Sql } from "../engine/sql.ts";
+import { quoteName, type Sql } from "../engine/sql.ts";
+import type { Role } from "../model/technical.ts";
+import type { Column } from "../model/types.ts";
 import type { Relation } from "./field.ts";
 import { keysOf } from "./names.ts";
 import { childRelation, elementsOf, jsonFieldNamed, type Outline, unfold } from "./nesting.ts";
-import type { Recipe } from "./recipe.ts";
+import { RECORD, type Recipe } from "./recipe.ts";
 import {
   isWanted,
   numberedRelation,
@@ -12,22 +15,34 @@ import {
   sharedStamps,
 } from "./root-table.ts";
 import { childRowId } from "./row-id.ts";
-import { IS_IRREGULAR, type Shaper } from "./shaper.ts";
+import { IS_IRREGULAR, type Shaper, VERDICT_COLUMNS } from "./shaper.ts";
 import { routeKey } from "./survey.ts";
+import type { TableLayout } from "./table-layout.ts";
 
-/** The temporary tables that hold a batch's shaped rows, each with `#record`. */
+/** A batch's shaped rows. Beside its staged columns, each table has `#record` and a `Shaper`'s. */
 export interface RecordTree {
-  root: Sql;
+  root: Rows;
   /** By index in the layout's children; absent where the batch has no rows for it. */
-  children: Map<number, Sql>;
+  children: Map<number, Rows>;
 }
 
-const INHERITED = [`"#record"`, `"#root_id"`, `"#meta"`];
+/** Working columns: each one's name, and its value. */
+type Working = [column: Column, value: Sql][];
+
+const text = (name: string, value: Sql = quoteName(name)): Working[number] => [
+  { name, type: "text" },
+  value,
+];
+const NUMBER: Working[number] = [RECORD, quoteName(RECORD.name)];
+const INHERITED = [NUMBER, text("#meta")];
+
+const selectList = (working: Working) =>
+  working.map(([{ name }, value]) => `${value} as ${quoteName(name)}`);
 
 /** Hands the JSON that leads to each child table on to it. */
-function nestedValues(relation: Relation, { children }: Outline): Sql[] {
-  return children.map(
-    ({ field }, index) => `${jsonFieldNamed(relation, field).tagged} as "#nested${index}"`,
+function nestedValues(relation: Relation, { children }: Outline): Working {
+  return children.map(({ field }, index) =>
+    text(`#nested${index}`, jsonFieldNamed(relation, field).tagged),
   );
 }
 
@@ -37,14 +52,27 @@ export async function shapeTree(
   batch: OpenBatch,
   recipe: Recipe,
   shaper: Shaper,
+  newPath: () => string,
 ): Promise<RecordTree> {
   const { layout, normalization } = recipe;
   const objects = normalization.kind === "nested" ? normalization.objects : "tables";
   const hasHashIds = !layout.technical.some(({ role }) => role === "key_id");
-  const children = new Map<number, Sql>();
+  const children = new Map<number, Rows>();
+  const write = (query: Sql, { staged }: TableLayout, working: Working) =>
+    writeRows(
+      db,
+      query,
+      [...staged, ...working.map(([column]) => column), ...VERDICT_COLUMNS],
+      newPath(),
+    );
+
+  const nameOf = (...roles: Role[]) =>
+    quoteName(layout.technical.find(({ role }) => roles.includes(role))?.name ?? "");
+  const withIds = (rows: Rows) =>
+    `(select *, ${nameOf("row_id", "key_id")} as "#id", ${nameOf("root_row_id")} as "#root_id" from ${selectRows(rows)})`;
 
   async function shapeChildren(
-    parent: Sql,
+    parent: Rows,
     relation: Relation,
     outline: Outline,
     route: string[],
@@ -56,7 +84,11 @@ export async function shapeTree(
       );
       const childLayout = layout.children[index];
       if (!childLayout) continue;
-      const elements = elementsOf(parent, `"#nested${place}"`, objects, [...INHERITED, `"#id"`]);
+      const elements = elementsOf(withIds(parent), `"#nested${place}"`, objects, [
+        ...INHERITED.map(([, column]) => column),
+        `"#id"`,
+        `"#root_id"`,
+      ]);
       const identified = `(select *, ${childRowId(`"#id"`, keysOf(child.field), "list_index", hasHashIds)} as own_id from ${elements})`;
       const unfolded = unfold(
         childRelation(identified, jsonFieldNamed(relation, child.field), child.keys),
@@ -68,6 +100,10 @@ export async function shapeTree(
         parent_row_id: `"#id"`,
         root_row_id: `"#root_id"`,
       };
+      const working =
+        child.outline.children.length > 0
+          ? [...INHERITED, ...nestedValues(unfolded, child.outline)]
+          : [NUMBER];
       const query = shaper.query({
         ...childLayout,
         relation: unfolded,
@@ -80,38 +116,33 @@ export async function shapeTree(
           list_index: "list_index",
           meta: `"#meta"`,
         },
-        extras:
-          child.outline.children.length > 0
-            ? [...INHERITED, `own_id as "#id"`, ...nestedValues(unfolded, child.outline)]
-            : [`"#record"`],
+        extras: selectList(working),
       });
-      const table = `child_${index}`;
-      await db.run(`create temp table ${table} as ${query}`);
-      children.set(index, table);
-      await shapeChildren(table, unfolded, child.outline, childRoute);
+      const rows = await write(query, childLayout, working);
+      children.set(index, rows);
+      await shapeChildren(rows, unfolded, child.outline, childRoute);
     }
   }
 
   const { table, unfolded, meta, key } = rootTable(numberedRelation(batch), batch, recipe);
   const hasMeta = layout.technical.some(({ role }) => role === "meta");
   const forChildren = [
-    `own_id as "#id"`,
-    `own_id as "#root_id"`,
-    `${hasMeta ? meta : "null"} as "#meta"`,
+    text("#meta", hasMeta ? meta : "null"),
+    ...nestedValues(unfolded, batch.outline),
   ];
-  const extras = [
-    ...table.extras,
-    `"#record"`,
-    `${key} as "#key"`,
-    ...(batch.outline.children.length > 0
-      ? [...forChildren, ...nestedValues(unfolded, batch.outline)]
-      : []),
+  const working = [
+    NUMBER,
+    text("#key", key),
+    ...(batch.outline.children.length > 0 ? forChildren : []),
   ];
+  const query = shaper.query({ ...table, extras: [...table.extras, ...selectList(working)] });
   // A fault may be why the filter cannot say, and then the record must not vanish.
-  await db.run(
-    `create temp table root as from (${shaper.query({ ...table, extras })})
-     where coalesce(${isWanted(recipe)}, ${IS_IRREGULAR}) ${recipe.repeats ? `order by "#record"` : ""}`,
+  const wanted = `from (${query}) where coalesce(${isWanted(recipe)}, ${IS_IRREGULAR})`;
+  const root = await write(
+    recipe.repeats ? `${wanted} order by "#record"` : wanted,
+    layout,
+    working,
   );
-  await shapeChildren("root", unfolded, batch.outline, []);
-  return { root: "root", children };
+  await shapeChildren(root, unfolded, batch.outline, []);
+  return { root, children };
 }

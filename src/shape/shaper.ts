@@ -1,6 +1,7 @@
 import { quoteName, type Sql } from "../engine/sql.ts";
 import type { Contract } from "../manifest/pipeline.ts";
 import type { TechnicalColumn } from "../model/technical.ts";
+import type { Column } from "../model/types.ts";
 import { coerce } from "./coerce.ts";
 import { convert, plainText } from "./convert.ts";
 import {
@@ -120,3 +121,9 @@ export class Shaper {
 
 /** Whether a shaped row is anything but plainly good. */
 export const IS_IRREGULAR = `("#rejected" is not null or "#nulled" is not null or "#coerced")`;
+
+export const VERDICT_COLUMNS: Column[] = [
+  { name: "#rejected", type: "integer" },
+  { name: "#nulled", type: "integer" },
+  { name: "#coerced", type: "boolean" },
+];

@@ -1,4 +1,4 @@
-import { concatRows, noRows, type Rows, writeRows } from "../engine/rows.ts";
+import { concatRows, noRows, type Rows, selectRows, writeRows } from "../engine/rows.ts";
 import type { Session } from "../engine/session.ts";
 import type { Sql } from "../engine/sql.ts";
 import { messageOf, RowprintError } from "../model/errors.ts";
@@ -97,28 +97,26 @@ async function stageTree(
 ): Promise<StagedRecords> {
   const { layout } = recipe;
   const shaper = new Shaper(recipe.enforcement, sinkLimit);
-  const { root, children } = await shapeTree(db, batch, recipe, shaper);
+  const { root, children } = await shapeTree(db, batch, recipe, shaper, newPath);
   const irregular = [root, ...children.values()].map(
-    (table) => `select "#record", "#rejected", "#nulled" from ${table} where ${IS_IRREGULAR}`,
+    (table) =>
+      `select "#record", "#rejected", "#nulled" from ${selectRows(table)} where ${IS_IRREGULAR}`,
   );
   const verdicts = await db.count(
     `create temp table verdicts as select * from (
        select "#record", min("#rejected") as "#rejected", min("#nulled") as "#nulled"
        from (${irregular.join(" union all ")}) group by all)
-     join (select "#record", "#key", ${typedKey(layout)} as "#typed_key" from ${root}) using ("#record")`,
+     join (select "#record", "#key", ${typedKey(layout)} as "#typed_key" from ${selectRows(root)}) using ("#record")`,
   );
   const rejected = await db.count(`select count("#rejected") from verdicts`);
 
-  const write = (table: Sql | undefined, tableLayout: TableLayout) => {
+  const write = async (table: Rows | undefined, tableLayout: TableLayout) => {
     const columns = stagedColumns(tableLayout, recipe);
     if (!table) return noRows(columns);
-    const good = `anti join (from verdicts where "#rejected" is not null) using ("#record") order by "#record"`;
-    return writeRows(
-      db,
-      `select ${table}.* from ${table} ${rejected > 0 ? good : ""}`,
-      columns,
-      newPath(),
-    );
+    // Rows that keep `#record` are known to have working columns.
+    if (rejected === 0 && recipe.keepsRecord) return { ...table, columns };
+    const good = `from ${selectRows(table)} anti join (from verdicts where "#rejected" is not null) using ("#record")`;
+    return writeRows(db, `${good} order by "#record"`, columns, newPath());
   };
   const rows = await write(root, layout);
   const childRows: Rows[] = [];

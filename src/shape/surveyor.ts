@@ -1,25 +1,22 @@
 import type { Session } from "../engine/session.ts";
-import type { Sql } from "../engine/sql.ts";
 import type { Limits, TableSpec } from "../manifest/pipeline.ts";
-import type { Field, Relation } from "./field.ts";
+import type { Relation } from "./field.ts";
 import { NO_VALUES } from "./inference.ts";
-import { distinctKeys, isList, isObject } from "./json-field.ts";
 import { checkColumnCount, checkDepth, checkTableCount } from "./limits.ts";
-import { keysOf } from "./names.ts";
-import {
-  childRelation,
-  elementsOf,
-  holdsJson,
-  jsonFieldNamed,
-  objectIn,
-  type Outline,
-  scalarPart,
-  withJsonColumns,
-  withObject,
-} from "./nesting.ts";
+import { keysOf, memberName } from "./names.ts";
+import { type Outline, withJsonColumns } from "./nesting.ts";
 import { meansPath, type Path } from "./paths.ts";
-import { profileFields } from "./profile.ts";
+import { profileValues } from "./profile.ts";
 import type { FieldSurvey, Survey, TableSurvey } from "./survey.ts";
+import {
+  alikeGroups,
+  childMembers,
+  objectMembers,
+  scalarsOf,
+  shapesOf,
+  stack,
+  type Values,
+} from "./values.ts";
 
 /** Whether the objects and lists at a path leave their column. */
 export function nestsAt(
@@ -39,7 +36,28 @@ export function nestsAt(
   return isListed && !whole.some((name) => meansPath(name, path));
 }
 
-const isUntyped = (field: Field) => field.kind !== "typed";
+/** One table of a batch, as far as it has been surveyed. */
+interface Found {
+  table: TableSurvey;
+  outline: Outline;
+  descendants: TableSurvey[];
+}
+
+function nothingFound(route: string[]): Found {
+  return {
+    table: { route, fields: [] },
+    outline: { nested: [], objects: [], children: [] },
+    descendants: [],
+  };
+}
+
+/** A table's own fields, or the members of the object in its field `owner`. */
+interface Level {
+  values: Values;
+  keys: string[];
+  shapes: Awaited<ReturnType<typeof shapesOf>>;
+  owner?: string;
+}
 
 /** The first pass over a batch. It goes level by level, since DuckDB's `json_tree` is slow. */
 export class Surveyor {
@@ -58,131 +76,98 @@ export class Surveyor {
     this.#nestsAt = (path) => nestsAt(spec, primaryKey, path);
   }
 
-  async survey(
-    start: Relation,
-    route: string[] = [],
-  ): Promise<{ survey: Survey; outline: Outline }> {
-    const path = route.flatMap(keysOf);
-    checkColumnCount(start.fields.length, path, this.#limits);
-    const outline: Outline = { nested: [], objects: [], children: [] };
-    const { relation, parents, opened } = await this.#unfold(start, path, outline);
-    const table = { route, fields: await this.#surveyFields(relation, opened, outline) };
+  async survey(start: Relation): Promise<{ survey: Survey; outline: Outline }> {
+    checkColumnCount(start.fields.length, [], this.#limits);
+    const found = nothingFound([]);
+    const jsonColumns = start.fields
+      .filter(
+        (field) => field.kind === "typed" && field.type === "json" && this.#nestsAt([field.name]),
+      )
+      .map(({ name }) => name);
+    const { from, fields } = withJsonColumns(start, jsonColumns);
+    for (const group of alikeGroups(fields.filter((field) => field.kind !== "typed"))) {
+      const values = stack(from, group);
+      const keys = group.map(({ name }) => name);
+      const mayNest = values.field.kind === "json" && keys.some((key) => this.#nestsAt([key]));
+      await this.#surveyLevel(
+        { ...(mayNest ? await this.#open(values, []) : { values, shapes: [] }), keys },
+        found,
+      );
+    }
 
+    const surveyed = new Map(found.table.fields.map((field) => [field.name, field]));
+    const own = fields.flatMap((field): FieldSurvey | [] => {
+      if (field.kind !== "typed") return surveyed.get(field.name) ?? [];
+      const { name, type, nativeType, ordering, storedAsText } = field;
+      return { name, profile: NO_VALUES, typed: { type, nativeType, ordering, storedAsText } };
+    });
+    return {
+      survey: [
+        { route: [], fields: [...new Set([...own, ...surveyed.values()])] },
+        ...found.descendants,
+      ],
+      outline: {
+        ...found.outline,
+        nested: [...new Set([...found.outline.nested, ...jsonColumns])],
+      },
+    };
+  }
+
+  /** Keeps JSON values that several queries will read, and finds their keys. */
+  async #open({ from, field }: Values, path: Path): Promise<Level> {
+    const values = { field, from: `level_${this.#levelsKept++}` };
+    await this.#db.run(`create temp table ${values.from} as from ${from}`);
+    const shapes = await shapesOf(this.#db, values, this.#limits.columns);
+    checkColumnCount(shapes.length, path, this.#limits);
+    return { values, shapes, keys: shapes.map(({ key }) => key) };
+  }
+
+  async #surveyLevel({ values, keys, shapes, owner }: Level, found: Found): Promise<void> {
+    const { table, outline } = found;
+    const nameOf = (key: string) => (owner === undefined ? key : memberName(owner, key));
+    const pathOf = (...names: string[]) => [...table.route, ...names].flatMap(keysOf);
+    const path = owner === undefined ? pathOf() : pathOf(owner);
+    const opened = shapes.filter(
+      ({ key, hasObjects, hasLists }) =>
+        (hasObjects || hasLists) && this.#nestsAt(pathOf(nameOf(key))),
+    );
+    const openedKeys = opened.map(({ key }) => key);
+    const profiles = await profileValues(this.#db, scalarsOf(values, openedKeys));
+    table.fields.push(
+      ...keys.map((key) => ({
+        name: nameOf(key),
+        profile: profiles.get(key) ?? NO_VALUES,
+        isNested: openedKeys.includes(key),
+        isOptional: values.field.kind === "json",
+        notation: values.field.notation,
+      })),
+    );
+    outline.nested.push(...openedKeys.map(nameOf));
+    checkColumnCount(table.fields.length, path, this.#limits);
+
+    const parents = opened.filter(
+      ({ hasElements, hasObjects }) => hasElements || (hasObjects && this.#objects === "tables"),
+    );
     this.#tablesFound += parents.length;
     checkTableCount(this.#tablesFound, path, this.#limits);
-    const descendants: TableSurvey[] = [];
-    for (const name of parents) {
-      const field = jsonFieldNamed(relation, name);
-      const childPath = [...path, ...keysOf(name)];
-      checkDepth(childPath, this.#limits);
-      const elements = await this.#kept(elementsOf(relation.from, field.tagged, this.#objects));
-      const keys = await distinctKeys(this.#db, elements, "element", this.#limits.columns);
-      const child = await this.survey(childRelation(elements, field, keys), [...route, name]);
-      const [[hasIndex, isBare] = []] = await this.#db.texts(
-        `select count(list_index) > 0, bool_or(is_bare) from ${elements}`,
+    for (const shape of opened) {
+      const field = nameOf(shape.key);
+      checkDepth(pathOf(field), this.#limits);
+      if (shape.hasObjects && this.#objects === "columns") {
+        const members = await this.#open(objectMembers(values, shape.key), pathOf(field));
+        outline.objects.push({ field, keys: members.keys });
+        await this.#surveyLevel({ ...members, owner: field }, found);
+      }
+      if (!parents.includes(shape)) continue;
+      const level = await this.#open(childMembers(values, shape.key, this.#objects), pathOf(field));
+      const child = nothingFound([...table.route, field]);
+      await this.#surveyLevel(level, child);
+      outline.children.push({ field, keys: level.keys, outline: child.outline });
+      const hasBareElements = level.shapes.some(({ isBare }) => isBare);
+      found.descendants.push(
+        { ...child.table, isList: shape.hasElements, hasBareElements },
+        ...child.descendants,
       );
-      Object.assign(child.survey[0], {
-        isList: hasIndex === "true",
-        hasBareElements: isBare === "true",
-      });
-      await this.#db.run(`drop table ${elements}`);
-      outline.children.push({ field: name, keys, outline: child.outline });
-      descendants.push(...child.survey);
     }
-    return { survey: [table, ...descendants], outline };
-  }
-
-  /** Rows that several queries will read are worked out once. */
-  async #kept(from: Sql): Promise<Sql> {
-    const table = `level_${this.#levelsKept++}`;
-    await this.#db.run(`create temp table ${table} as from ${from}`);
-    return table;
-  }
-
-  /** Fills in the outline's own level. `parents` are the fields that have child rows. */
-  async #unfold(start: Relation, path: Path, outline: Outline) {
-    const nestable = (fields: Field[]) =>
-      fields
-        .filter((field) => holdsJson(field) && this.#nestsAt([...path, ...keysOf(field.name)]))
-        .map(({ name }) => name);
-    let pending = nestable(start.fields);
-    let relation = withJsonColumns(start, pending);
-    const parents: string[] = [];
-    const opened = new Set<string>();
-    while (pending.length > 0) {
-      relation = { ...relation, from: await this.#kept(relation.from) };
-      const known = relation.fields.length;
-      for (const { name, hasObjects, hasLists, hasElements } of await this.#shapesOf(
-        relation,
-        pending,
-      )) {
-        const wasTyped = start.fields.some(
-          (field) => field.name === name && field.kind === "typed",
-        );
-        if (hasObjects || hasLists) opened.add(name);
-        if (hasObjects || hasLists || wasTyped) outline.nested.push(name);
-        if (hasElements || (hasObjects && this.#objects === "tables")) parents.push(name);
-        if (hasObjects && this.#objects === "columns")
-          relation = await this.#withMembers(relation, name, path, outline);
-      }
-      pending = nestable(relation.fields.slice(known));
-    }
-    return { relation, parents, opened };
-  }
-
-  async #withMembers(
-    relation: Relation,
-    name: string,
-    path: Path,
-    outline: Outline,
-  ): Promise<Relation> {
-    const field = jsonFieldNamed(relation, name);
-    const objectPath = [...path, ...keysOf(name)];
-    checkDepth(objectPath, this.#limits);
-    const keys = await distinctKeys(this.#db, relation.from, objectIn(field), this.#limits.columns);
-    checkColumnCount(relation.fields.length + keys.length, objectPath, this.#limits);
-    outline.objects.push({ field: name, keys });
-    return withObject(relation, field, keys);
-  }
-
-  async #shapesOf(relation: Relation, names: string[]) {
-    const tests = names.flatMap((name) => {
-      const { tagged } = jsonFieldNamed(relation, name);
-      return [isObject(tagged), isList(tagged), `${isList(tagged)} and ${tagged} <> '[]'`];
-    });
-    const [row = []] = await this.#db.texts(
-      `select ${tests.map((test) => `bool_or(${test})`).join(", ")} from ${relation.from}`,
-    );
-    return names.map((name, index) => {
-      const [hasObjects, hasLists, hasElements] = row
-        .slice(index * 3, index * 3 + 3)
-        .map((value) => value === "true");
-      return { name, hasObjects, hasLists, hasElements };
-    });
-  }
-
-  async #surveyFields(
-    { from, fields }: Relation,
-    opened: Set<string>,
-    { nested }: Outline,
-  ): Promise<FieldSurvey[]> {
-    const scalars = fields.map((field) =>
-      field.kind === "json" && nested.includes(field.name) ? scalarPart(field) : field,
-    );
-    const profiles = await profileFields(this.#db, from, scalars.filter(isUntyped));
-    return fields.map((field) => {
-      const { name } = field;
-      if (field.kind === "typed") {
-        const { type, nativeType, ordering, storedAsText } = field;
-        return { name, profile: NO_VALUES, typed: { type, nativeType, ordering, storedAsText } };
-      }
-      return {
-        name,
-        profile: profiles.get(name) ?? NO_VALUES,
-        isNested: opened.has(name),
-        isOptional: field.kind === "json",
-        notation: field.notation,
-      };
-    });
   }
 }
