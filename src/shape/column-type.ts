@@ -10,7 +10,7 @@ import {
   type Profile,
   withinFamily,
 } from "./inference.ts";
-import { chooseSpelling, type SpellingInput, UNCLEAR } from "./spelling.ts";
+import { chooseSpelling, type SpellingInput, UNCLEAR, whyText } from "./spelling.ts";
 import { type FieldSurvey, naturalType } from "./survey.ts";
 
 /** A column that the target already has, and that holds values. */
@@ -117,6 +117,7 @@ export async function typeColumn(survey: FieldSurvey, input: TypingInput): Promi
   const staysText = input.isKey && !declared && !stored && isTextKey(survey, profile);
   const chosen = staysText ? "text" : await chooseType({ ...survey, profile }, declared, stored);
   const type = chosen ?? placeholder;
+  const isNewText = chosen === "text" && !declared && !stored && survey.notation;
   const isStuck = wasUnclear && stored && !declared;
   const couldBeTyped = isStuck && (inferType(profile) ?? "text") !== "text";
   return {
@@ -128,6 +129,6 @@ export async function typeColumn(survey: FieldSurvey, input: TypingInput): Promi
     spelling: isStuck ? UNCLEAR : (saved ?? (wasUnclear ? "plain" : undefined)),
     warning: couldBeTyped
       ? "its earlier values were loaded as text. Run with --full-refresh to give it a type"
-      : doubt,
+      : (doubt ?? (isNewText ? whyText({ ...profile, hints: survey.profile.hints }) : undefined)),
   };
 }

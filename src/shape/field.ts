@@ -18,6 +18,8 @@ export interface TypedField extends FieldBase, SourceColumn {
 /** A cell of a delimited file. */
 export interface TextField extends FieldBase {
   kind: "text";
+  /** The same value in a spelling that leaves no doubt, where the reader knows more than the text says. */
+  surveyed?: Sql;
   notation?: Notation;
 }
 

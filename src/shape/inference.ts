@@ -38,11 +38,19 @@ export interface Profile {
   wholeDigits: number;
   scaleDigits: number;
   hints: number;
+  /** Roughly, how many more of its distinct values are typed than are text. */
+  typedLead: number;
   /** Present where some values are not spelt as in SQL. */
   readings?: Partial<Record<Reading, Profile>>;
 }
 
-export const NO_VALUES: Profile = { forms: 0, wholeDigits: 0, scaleDigits: 0, hints: 0 };
+export const NO_VALUES: Profile = {
+  forms: 0,
+  wholeDigits: 0,
+  scaleDigits: 0,
+  hints: 0,
+  typedLead: 0,
+};
 
 export function underReading({ readings, ...plain }: Profile, reading: Reading): Profile {
   const refusesPoints = reading === "comma" && plain.forms & FRACTIONS;
@@ -58,6 +66,7 @@ export function mergeProfiles(a: Profile, b: Profile): Profile {
     wholeDigits: Math.max(a.wholeDigits, b.wholeDigits),
     scaleDigits: Math.max(a.scaleDigits, b.scaleDigits),
     hints: a.hints | b.hints,
+    typedLead: a.typedLead + b.typedLead,
     readings: Object.fromEntries(readings),
   };
 }
@@ -114,6 +123,7 @@ export function profileAggregates(form: Sql, text: Sql, hint: Sql): Sql[] {
     `max(case when ${isInteger} then length(ltrim(${text}, '-')) when ${isFraction} then ${wholeDigits(text)} end)`,
     `max(case when ${isFraction} then ${scaleDigits(text)} end)`,
     `bit_or(${hint})`,
+    `sum(case ${form} when ${FORM.text} then -1 when ${FORM.blank} then 0 else 1 end)`,
   ];
 }
 

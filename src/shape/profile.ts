@@ -27,11 +27,11 @@ async function profilesFrom(
   return new Map(
     rows.map(([key, ...numbers]) => [
       parseKey(key),
-      Array.from({ length: numbers.length / 4 }, (_, index) => {
-        const [forms = 0, wholeDigits = 0, scaleDigits = 0, hints = 0] = numbers
-          .slice(index * 4)
+      Array.from({ length: numbers.length / 5 }, (_, index) => {
+        const [forms = 0, wholeDigits = 0, scaleDigits = 0, hints = 0, typedLead = 0] = numbers
+          .slice(index * 5)
           .map(Number);
-        return { forms, wholeDigits, scaleDigits, hints };
+        return { forms, wholeDigits, scaleDigits, hints, typedLead };
       }),
     ]),
   );

@@ -23,6 +23,8 @@ export const HINT = {
   /** A value has both readings, and they differ. */
   twoNumbers: 1024,
   twoDates: 2048,
+  leadingZero: 4096,
+  withUnit: 8192,
 };
 
 /** Two rival ways to read a kind of value. */
@@ -45,17 +47,20 @@ export const DATE_FAMILY: Family = {
 };
 
 /** Rules out most text at once. */
-const MAY_BE_SPELT = String.raw`(?i)([-+,\d]|[a-z]{3,9}[-/., ]).{0,80}[\dmzct]`;
+const MAY_BE_SPELT = String.raw`(?i)([-+,(\x{2212}\p{Sc}\d]|[a-z]{3,9}[-/., ]).{0,80}[-\d)%\p{Sc}mzct]`;
 
 /** A value's hint from the first pass, given its plain `form`. */
 export function hintOf({ kind, notation }: TextField | JsonField, form: Sql, text: Sql): Sql {
   if (!notation) return "0";
   const when = (shape: string, hint: number) => `when ${matches(text, shape)} then ${hint}`;
-  const numbers = `${when(NUMBER_SHAPES.code, HINT.code)} ${when(NUMBER_SHAPES.spelt, HINT.speltNumber)}`;
-  // A workbook's numbers are written out by its reader, so their point is a decimal one.
-  const threePlaces = notation.origin === "workbook" ? HINT.point : HINT.threePlaces;
+  const numbers = [
+    when(NUMBER_SHAPES.code, HINT.code),
+    when(NUMBER_SHAPES.spelt, HINT.speltNumber),
+    when(NUMBER_SHAPES.leadingZero, HINT.leadingZero | HINT.words),
+    when(NUMBER_SHAPES.withUnit, HINT.withUnit),
+  ].join(" ");
   const fractions = `when ${form} & ${FORM.double | FORM.longFraction} > 0 and contains(${text}, '.')
-    then case ${when(NUMBER_SHAPES.threePlaces, threePlaces)} else ${HINT.point} end`;
+    then case ${when(NUMBER_SHAPES.threePlaces, HINT.threePlaces)} else ${HINT.point} end`;
   const formatted = notation.dateFormat
     ? `when ${readFormatted(text, notation.dateFormat)} is not null then ${HINT.speltDate}`
     : "";

@@ -1,13 +1,14 @@
 import type { Session } from "../engine/session.ts";
 import { literalPath, quoteText, type Sql, textList } from "../engine/sql.ts";
 import { digitsOf, isFloating, isInstant } from "../model/types.ts";
-import type {
-  Batch,
-  CopyBatch,
-  CsvBatch,
-  FieldEncoding,
-  JsonBatch,
-  Notation,
+import {
+  type Batch,
+  type CopyBatch,
+  type CsvBatch,
+  type FieldEncoding,
+  type JsonBatch,
+  type Notation,
+  NUMBER_CELL,
 } from "../sources/batch.ts";
 import type { SourceColumn } from "../sources/source.ts";
 import type { Field, Place, Relation, TypedField } from "./field.ts";
@@ -71,12 +72,14 @@ function copyRelation(batch: CopyBatch, columns: SourceColumn[]): Relation {
 
 function csvRelation(batch: CsvBatch, notation: Notation | undefined): Relation {
   const dialect = `delim = ${quoteText(batch.delimiter)}, quote = '"', escape = '"', allow_quoted_nulls = false`;
+  const unmarked = (index: number, by: string) => `replace(f${index}, '${NUMBER_CELL}', '${by}')`;
   return {
     from: readSpool(batch, { ...PLACE_COLUMNS, ...textColumns(batch.header.length) }, dialect),
     fields: batch.header.map((name, index) => ({
       kind: "text",
       name,
-      text: `f${index}`,
+      text: batch.origin === "workbook" ? unmarked(index, "") : `f${index}`,
+      surveyed: batch.origin === "workbook" ? unmarked(index, "0") : undefined,
       notation: notation && { ...notation, origin: batch.origin },
     })),
     place: placeIn(batch.files),

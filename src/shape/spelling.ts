@@ -53,7 +53,8 @@ export function usualSeparator(fields: FieldSurvey[]): Reading | undefined {
   const shown = fields.flatMap(({ profile, notation }) =>
     shownBy(profile, NUMBER_FAMILY).filter(
       (reading) =>
-        notation?.origin !== "workbook" &&
+        // A workbook's number cells have a point whatever its text cells have.
+        !(notation?.origin === "workbook" && reading === "point") &&
         isNumeric(inferType(underReading(profile, reading)) ?? "text"),
     ),
   );
@@ -86,8 +87,8 @@ function fromSurroundings(
   usual: Reading | undefined,
 ): Reading | undefined {
   if (earlier) return usual && usual !== earlier ? undefined : earlier;
-  // Only where commas are decimal separators are fields set apart by semicolons.
-  if (hints & HINT.speltNumber || origin === "semicolons") return usual;
+  // Semicolons, and numbers typed into a workbook as text, are signs of another locale.
+  if (hints & HINT.speltNumber || origin) return usual;
   return usual === "comma" ? undefined : "point";
 }
 
@@ -147,4 +148,12 @@ export function chooseSpelling({ profile, notation }: FieldSurvey, input: Spelli
 
 function withText(profile: Profile): Profile {
   return { ...profile, forms: profile.forms | FORM.text };
+}
+
+/** Why a new column is text, where its user probably expects another type. */
+export function whyText({ forms, hints, typedLead }: Profile): string | undefined {
+  if (hints & HINT.withUnit && !(hints & HINT.words))
+    return "its numbers have currency or percent signs, which a number would lose";
+  if (typedLead <= 0 || !(forms & FORM.text) || hints & HINT.leadingZero) return undefined;
+  return "most of its values have a type, but some do not fit it. To quarantine those rows instead, declare the type under `columns`";
 }

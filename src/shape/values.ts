@@ -30,7 +30,9 @@ export function alikeGroups(fields: UntypedField[]): [UntypedField, ...UntypedFi
 export function stack(from: Sql, fields: [UntypedField, ...UntypedField[]]): Values {
   const [first] = fields;
   const isJson = first.kind === "json";
-  const values = fields.map((field) => (field.kind === "json" ? field.tagged : field.text));
+  const values = fields.map((field) =>
+    field.kind === "json" ? field.tagged : (field.surveyed ?? field.text),
+  );
   const pairs = `select unnest(${textList(fields.map(({ name }) => name))}) as key, unnest([${values.join(", ")}]) as v, "#seen" as seen
     from (select *, ${isJson ? "row_number() over () << 24" : "0"} as "#seen" from ${from})`;
   return {

@@ -30,6 +30,9 @@ export interface Notation {
   origin?: "semicolons" | "workbook";
 }
 
+/** Ends a workbook's number cell that looks like `1.234`, to tell it from text that groups thousands. */
+export const NUMBER_CELL = "\uFFFF";
+
 /** Each record starts with three numbers: its file's index in `files`, its line, and its number. */
 interface Placed extends Spooled {
   /** Paths from the glob's root, with `/`. One empty name where records come from no file. */

@@ -50,7 +50,7 @@ describe("start-up", () => {
       .filter((url) => url.startsWith("file:"))
       .flatMap((url) => [
         url,
-        ...(readFileSync(new URL(url), "utf8").match(/^\/\/#region .*/gm) ?? []),
+        ...(readFileSync(new URL(url), "utf8").match(/^\/\/ node_modules.*/gm) ?? []),
       ]);
     return [
       ...new Set(

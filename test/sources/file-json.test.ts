@@ -86,7 +86,7 @@ test("DuckDB gives back every number as it was written", async () => {
     { size: "max" },
   );
   const numbers = fc.sample(number, { seed: 1, numRuns: 10_000 });
-  const json = prepareJsonRecord(`{"v":[${numbers.join()}]}`, "tag");
+  const { text: json } = prepareJsonRecord(`{"v":[${numbers.join()}]}`, "tag");
   const rows = await readWithDuckDb(`select unnest(json_extract_string('${json}', '$.v[*]')) as v`);
   expect(rows.map(({ v }) => v.replace("tag", ""))).toEqual(numbers);
 });
@@ -144,5 +144,5 @@ test("the quick check vouches for like records, and never for one that the full 
     )
     .filter((text) => outline.vouchesFor(text));
   expect(vouched.length).toBeGreaterThan(1000);
-  expect(vouched.filter((text) => typeof prepareJsonRecord(text, "tag") !== "string")).toEqual([]);
+  expect(vouched.filter((text) => "reason" in prepareJsonRecord(text, "tag"))).toEqual([]);
 });

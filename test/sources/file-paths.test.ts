@@ -67,7 +67,7 @@ test("small files share a batch, and their warnings are cut short", async () => 
 });
 
 test("a big file is cut into batches", async () => {
-  const { batches } = await readOne("t.csv", `a,b\n${`1,${"x".repeat(1000)}\n`.repeat(40_000)}`);
+  const { batches } = await readOne("t.csv", `a,b\n${`1,${"x".repeat(1000)}\n`.repeat(15_000)}`);
   expect(batches).toHaveLength(2);
-  expect(batches[0].rows + batches[1].rows).toBe(40_000);
+  expect(batches[0].rows + batches[1].rows).toBe(15_000);
 });

@@ -26,14 +26,14 @@ test.each(["False", "True"])(
   async (is1904) => {
     const p = await withWorkbook(`b = xlsxwriter.Workbook(path, {"date_1904": ${is1904}})
 s = b.add_worksheet("Sales"); b.add_worksheet("Notes").write(0, 0, "x")
-s.write_row(0, 0, ["Day", "Sum", "Code", "Blank", "Last"])
+s.write_row(0, 0, ["Day", "Sum", "Code", "Blank", "Rich", "Lines"])
 s.write_datetime(1, 0, date(2030, 2, 3), b.add_format({"num_format": "dd/mm/yyyy"}))
 s.write_formula(1, 1, "=1+2", None, 3); s.write_string(1, 2, "0071")
-s.write_rich_string(1, 4, "a", b.add_format({"bold": True}), "b\\r\\nc")
+s.write_rich_string(1, 4, "a", b.add_format({"bold": True}), "b"); s.write(1, 5, "c\\r\\nd")
 b.close()`);
     await p.load(file("a.xlsx"));
-    expect(await p.rows("day, sum, code, blank, last")).toEqual([
-      ["2030-02-03", "3", "0071", null, "ab\r\nc"],
+    expect(await p.rows("day, sum, code, blank, rich, lines")).toEqual([
+      ["2030-02-03", "3", "0071", null, "ab", "c\r\nd"],
     ]);
     expect(await p.types()).toMatchObject({ day: "DATE", sum: "BIGINT" });
     expect(p.warnings).toEqual([expect.stringMatching(/read the sheet "Sales", and not "Notes"/)]);
@@ -85,10 +85,10 @@ test("a sheet with a title, margins and blank rows equals the clean CSV, and lin
 });
 
 test("a number cell is never taken for grouped digits", async () => {
-  const p = await withWorkbook(rowsIn(`[["a", "b"], [1.234, "1,5"]]`));
+  const p = await withWorkbook(rowsIn(`[["a", "b", "c"], [1.234, "1,5", "1.200"]]`));
   for (const options of [{}, { decimal_separator: "," }]) {
     await p.load(file("a.xlsx", options));
-    expect(await p.rows("a, b")).toEqual([["1.234", "1.5"]]);
+    expect(await p.rows("a, b, c")).toEqual([["1.234", "1.5", "1200"]]);
   }
 });
 

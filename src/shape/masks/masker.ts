@@ -110,7 +110,7 @@ export class Masker {
       value: this.#searched(db, field.text, name, ""),
       field:
         field.kind === "text"
-          ? { ...field, text: column }
+          ? { ...field, text: column, surveyed: undefined }
           : { ...typed, type, value: `try_cast(${column} as ${type})` },
     };
   }

@@ -1,4 +1,4 @@
-import type { CsvBatch } from "../batch.ts";
+import { type CsvBatch, NUMBER_CELL } from "../batch.ts";
 import type { Spool } from "../spool.ts";
 import type { Batcher } from "./batcher.ts";
 import { CsvColumns } from "./csv-columns.ts";
@@ -123,7 +123,11 @@ export class CsvFramer implements Framer {
     const reason = row.isSplit
       ? `it has ${row.fields} ${row.fields === 1 ? "field" : "fields"}, and the header has ${columns.width}`
       : 'a quoted field is not closed, or holds a quote that is not doubled ("")';
-    this.#spoolInUse().reject(this.#cursor, raw, reason);
+    this.#spoolInUse().reject(
+      this.#cursor,
+      this.#cursor.isSheet ? raw.replaceAll(NUMBER_CELL, "") : raw,
+      reason,
+    );
   }
 
   #add(raw: string, fields: string): void {

@@ -1,3 +1,4 @@
+import { NUMBER_CELL } from "../batch.ts";
 import { CsvScanner, type Quoting } from "./csv-scanner.ts";
 import { nextLine } from "./lines.ts";
 
@@ -81,7 +82,9 @@ function readRows(
     if (!isWhole && (end === text.length || quoting === "unclosed")) break;
     const cells: string[] = [];
     if (!scanner.isSplit) cells.push(text.slice(start, end));
-    else for (let at = 0; at < scanner.fields; at++) cells.push(scanner.value(at).trim());
+    else
+      for (let at = 0; at < scanner.fields; at++)
+        cells.push(scanner.value(at).replace(NUMBER_CELL, "").trim());
     const filled = cells.filter(Boolean).length;
     const following = line + (isSheet ? 0 : scanner.lineBreaks) + 1;
     const isSpaced = cells.every((_, at) => at === 0 || /^( |"|$)/.test(scanner.raw(at)));

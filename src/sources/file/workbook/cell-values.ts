@@ -1,4 +1,5 @@
 import { getFormatDateInfo } from "numfmt";
+import { NUMBER_CELL } from "../../batch.ts";
 
 /** What a cell's format says of the number in it. `digits` is for formats such as `00000`. */
 export type CellStyle =
@@ -81,6 +82,8 @@ export function numberText(
   if (style.kind !== "number" && serial >= 0 && serial < LAST_DAY + 1)
     return timeText(serial, style.kind, is1904);
   const number = shortest(written);
+  if (decimalSeparator === "." && /^-?[1-9]\d{0,2}\.\d{3}$/.test(number))
+    return number + NUMBER_CELL;
   const isCode = style.kind === "number" && /^\d+$/.test(number);
   return isCode ? number.padStart(style.digits, "0") : number.replace(".", decimalSeparator);
 }
