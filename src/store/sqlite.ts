@@ -26,7 +26,6 @@ export async function openSqlite(path: string): Promise<Database> {
   const db = new Kysely<Tables>({ dialect: new StoreDialect(path) });
   try {
     for (const pragma of [
-      "secure_delete = on",
       "journal_mode = wal",
       "synchronous = full",
       "foreign_keys = on",
