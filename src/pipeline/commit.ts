@@ -21,7 +21,7 @@ import { refuseTooManyRejected } from "./contract.ts";
 import { ledgerTableOf } from "./ledger.ts";
 import { layOut, type LoadPlan, requireOwnership } from "./load-plan.ts";
 import { listSetAside } from "./rejected.ts";
-import { type ChangedTable, schemaChangesOf } from "./schema-changes.ts";
+import { type ChangedTable, refuseLackingIfStrict, schemaChangesOf } from "./schema-changes.ts";
 import type { Staged } from "./staging-job.ts";
 import { changeTables } from "./table-changes.ts";
 
@@ -152,6 +152,7 @@ async function strategyInput(
     cursor: staged.cursor,
     technical: layout.technical,
     overlap: await overlapOf(open.db, job, target),
+    lacking: staged.lacking ?? [],
     showsPresentState: plan.task.stream.kind === "table" || plan.replays,
     newPath,
   };
@@ -177,6 +178,7 @@ export async function prepareCommit(open: OpenSink, job: CommitJob): Promise<Pre
     const tally = { rejections: "set_aside", rejected: counts.quarantined_rows, read, replaces };
     await refuseTooManyRejected(open.db, task.spec.sink.contract, tally);
   }
+  refuseLackingIfStrict(plan, staged);
   const checkpoint = await nextCheckpoint(open, job, target);
   const load: Load = {
     ...job.load,

@@ -11,13 +11,6 @@ import { describeSchemaChange } from "./schema-changes.ts";
 import type { Staged } from "./staging-job.ts";
 import type { Workspace } from "./workspace.ts";
 
-const READINGS = {
-  point: "a decimal point",
-  comma: "a decimal comma",
-  day_first: "the day before the month",
-  month_first: "the month before the day",
-};
-
 /** Warns of what the staged rows show, before they are committed. */
 export async function remarkOnStaged(
   { engine, warn, signal }: Workspace,
@@ -73,12 +66,8 @@ export function remarkOnCommit(
   }
   for (const change of load.schema_changes)
     note(`${describeSchemaChange(change, task.table.name)}.`);
-  for (const { path, name, readings, spelling } of layout.columns) {
-    const before = target.state.spellings.find(([column]) => column === name)?.[1];
-    const [reading, rival] = readings;
-    if (reading && !rival && spelling && spelling !== before)
-      note(`read the column ${formatPath(path)} with ${READINGS[reading]}.`);
-  }
+  for (const column of [layout, ...layout.children].flatMap(({ columns }) => columns))
+    if (column.note) note(`read the column ${formatPath(column.path)} with ${column.note}.`);
   const seeThem = `See them with: rowprint quarantine list --load ${load.load_id}`;
   if (load.quarantined_rows > 0)
     warn(

@@ -8,7 +8,7 @@ import type { Target } from "../model/target.ts";
 import { namesInSql } from "../shape/sql-names.ts";
 import type { MaskPlace } from "../shape/masks/json-walk.ts";
 import { below, covering, masksOf, type Pending } from "../shape/masks/rules.ts";
-import { keysOf } from "../shape/names.ts";
+import { keysOf, lettersOf } from "../shape/names.ts";
 import type { Task } from "./task.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -47,7 +47,10 @@ function refuseMisplaced({ spec: { source, sink }, stream }: Task, masks: Pendin
   }
   // A database filters before anything is masked.
   const filter = stream.kind === "records" ? source.filter : undefined;
-  const filtered = [...namesInSql(filter ?? "")].find(coverOf);
+  const words = (filter ?? "").split(/[^\p{L}\p{N}_]+/u).map(lettersOf);
+  const filtered = [...namesInSql(filter ?? "")]
+    .flatMap((name) => below(masks, name))
+    .find(({ steps }) => steps.every((step) => words.includes(step)))?.name;
   if (filtered !== undefined) {
     refuse(
       `source.options.filter reads the column ${filtered}, and would see only its masked values`,
@@ -119,16 +122,34 @@ export function planMasking(
 interface Sighting {
   /** The keys that the load's records had. */
   record: MaskPlace;
+  /** The names under `columns`. */
+  declared: string[];
   /** They are a header or a schema, and so complete. */
   statesColumns: boolean;
+}
+
+/** A header that repeats `email` gives the column `email_2`. */
+function refuseClearTwin({ members }: MaskPlace, declared: string[]): void {
+  for (const [name, { cover }] of members) {
+    const twin = members.get(name.replace(/_\d+$/, ""))?.cover;
+    if (cover || !twin || declared.some((each) => lettersOf(each) === lettersOf(name))) continue;
+    throw new RowprintError(
+      "source",
+      `The column ${name} may repeat the masked ${twin.name}, and has no mask`,
+      {
+        hint: `Give it one or, to load it in the clear, list it under \`columns\` as ${name}: {}.`,
+      },
+    );
+  }
 }
 
 /** A mask that hid nothing may be misspelt, and then the column that it meant is in the clear. */
 export function reviewMasks(
   { state }: Target,
-  { record, statesColumns }: Sighting,
+  { record, declared, statesColumns }: Sighting,
   warn: (message: string) => void,
 ): void {
+  if (statesColumns) refuseClearTwin(record, declared);
   const places = record.all();
   const isKnown = (key: string) => state.names.some(([name]) => keysOf(name)[0] === key);
   for (const mask of record.masks) {

@@ -7,6 +7,7 @@ import { holds } from "../model/widening.ts";
 import type { TableLayout } from "../shape/table-layout.ts";
 import type { TableChange } from "../sinks/sink.ts";
 import type { LoadPlan } from "./load-plan.ts";
+import type { Staged } from "./staging-job.ts";
 
 export interface ChangedTable extends TableChange {
   /** Absent for a child table that this load has no rows for. */
@@ -118,6 +119,22 @@ export function schemaChangesOf(
     `The source's schema changed, and schema_evolution.mode is strict. This load would have ${list.join(", ")}`,
     {
       hint: "Declare a new column's type under `columns`, leave it out with source.options.exclude, or run once with the mode `widening`.",
+    },
+  );
+}
+
+/** One file's header may lack a column that another file of the load has. */
+export function refuseLackingIfStrict(
+  { task, target, rebuilds }: LoadPlan,
+  { lacking = [] }: Staged,
+): void {
+  const [column] = lacking.find(([name]) => findColumn(target.columns, name)) ?? [];
+  if (column === undefined || rebuilds || task.spec.sink.evolution !== "strict") return;
+  throw new RowprintError(
+    "bad_data",
+    `A file lacks the column ${column}, and schema_evolution.mode is strict`,
+    {
+      hint: "Add the column to that file, or run once with the mode `widening`.",
     },
   );
 }

@@ -3,6 +3,7 @@ import { concatRows, type Rows } from "../engine/rows.ts";
 import type { Session } from "../engine/session.ts";
 import { formatTable } from "../model/dataset.ts";
 import { HeaderSpellings } from "../shape/headers.ts";
+import type { Layout } from "../shape/layout.ts";
 import { checkRecordDepth } from "../shape/limits.ts";
 import type { Recipe } from "../shape/recipe.ts";
 import { stageMalformed } from "../shape/rejections.ts";
@@ -144,6 +145,22 @@ async function findRepeats(
   );
 }
 
+function lackingColumns(
+  { columns }: Layout,
+  batches: (SurveyedBatch & KnownBatch)[],
+): Staged["lacking"] {
+  const headers = batches
+    .filter(({ batch }) => batch.format === "parquet" || (batch.format === "csv" && batch.rows > 0))
+    .map(({ number, survey: [root] }) => ({
+      number,
+      names: new Set(root.fields.map(({ name }) => name)),
+    }));
+  return columns.flatMap(({ name, path: [field = ""] }): NonNullable<Staged["lacking"]> => {
+    const without = headers.filter(({ names }) => !names.has(field)).map(({ number }) => number);
+    return without.length > 0 ? [[name, without]] : [];
+  });
+}
+
 /** Every batch is surveyed first, and stays spooled until the types are settled. `known` is what the source states. */
 export async function stageSurveyed(job: StagingJob, known: Survey[]): Promise<Staged> {
   const { workspace, plan, read, area } = job;
@@ -158,7 +175,11 @@ export async function stageSurveyed(job: StagingJob, known: Survey[]): Promise<S
     advance((records.rows?.count ?? 0) + (records.rejected ?? 0));
     return [records, batch.malformed];
   });
-  return { ...shape, ...concatRecords(recipe, parts.flat()) };
+  return {
+    ...shape,
+    ...concatRecords(recipe, parts.flat()),
+    lacking: lackingColumns(shape.layout, batches),
+  };
 }
 
 /** Starts nothing after a failure, and throws the earliest item's once all work has stopped. */

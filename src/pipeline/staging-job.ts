@@ -24,7 +24,10 @@ import type { StagingArea } from "./staging-area.ts";
 import { sourceTableOf } from "./task.ts";
 import type { Workspace } from "./workspace.ts";
 
-export interface Staged extends Shape, StagedRecords {}
+export interface Staged extends Shape, StagedRecords {
+  /** The columns that some files' headers lack, each with the numbers of those batches. */
+  lacking?: [column: string, batches: number[]][];
+}
 
 export interface StagingJob {
   workspace: Workspace;
@@ -138,11 +141,17 @@ export async function stage(
   const { batch } = known;
   const { task } = job.plan;
   const output = { newPath: () => job.area.newPath(), sinkLimit: task.sink.limit };
+  const isWanted = batch.format === "json" && batch.encoding?.isWanted;
   const staged =
     batch.format !== "parquet" && batch.rows === 0
       ? undefined
       : await inEngine(job, async (db) => {
-          const records = await stageBatch(db, await openBatch(db, job, known), recipe, output);
+          const records = await stageBatch(
+            db,
+            await openBatch(db, job, known),
+            isWanted ? { ...recipe, filter: undefined } : recipe,
+            output,
+          );
           await refuseIfStrict(db, task.spec.sink, records.rejections);
           return records;
         });

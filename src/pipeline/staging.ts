@@ -32,11 +32,17 @@ function reviewMasking(
 ): void {
   const { stream, table } = plan.task;
   const { record } = masker;
+  const warn = (message: string) => workspace.warn(`${formatTable(table)}: ${message}`);
   if (rows.count + rejected === 0 || survey[0].fields.length === 0) return;
+  for (const name of masker.hiddenWhole)
+    warn(`the mask of ${name} met text that is broken JSON, and hid all of that text.`);
   // A column that is not read counts too.
   for (const { name } of stream.columns ?? []) record.member(name);
-  reviewMasks(plan.target, { record, statesColumns: statesColumns(stream, survey) }, (message) =>
-    workspace.warn(`${formatTable(table)}: ${message}`),
+  const declared = plan.task.spec.columns.map(({ name }) => name);
+  reviewMasks(
+    plan.target,
+    { record, declared, statesColumns: statesColumns(stream, survey) },
+    warn,
   );
 }
 

@@ -86,6 +86,8 @@ export interface Typing extends Conversion {
   isUntyped: boolean;
   /** How the source spells this column's dates or numbers. It is saved for the next load. */
   spelling?: string;
+  /** How it is read, if that is new. */
+  note?: string;
   /** Why it is text. */
   warning?: string;
 }
@@ -108,7 +110,7 @@ export async function typeColumn(survey: FieldSurvey, input: TypingInput): Promi
   const { declared, usualSeparator, placeholder = "text" } = input;
   const wasUnclear = input.stored?.spelling === UNCLEAR && input.stored.type === "text";
   const stored = wasUnclear && input.stored?.isReplaced ? undefined : input.stored;
-  const { readings, profile, saved, doubt } = chooseSpelling(survey, {
+  const { readings, profile, saved, note, doubt } = chooseSpelling(survey, {
     type: declared ?? (wasUnclear ? undefined : stored?.type),
     saved: input.stored?.spelling,
     keepsValues: stored?.isReplaced === false,
@@ -127,6 +129,7 @@ export async function typeColumn(survey: FieldSurvey, input: TypingInput): Promi
     allFit: allFit(profile, type),
     isUntyped: chosen === undefined,
     spelling: isStuck ? UNCLEAR : (saved ?? (wasUnclear ? "plain" : undefined)),
+    note: type !== "text" && (!stored || (saved && saved !== stored.spelling)) ? note : undefined,
     warning: couldBeTyped
       ? "its earlier values were loaded as text. Run with --full-refresh to give it a type"
       : (doubt ?? (isNewText ? whyText({ ...profile, hints: survey.profile.hints }) : undefined)),

@@ -2,7 +2,7 @@ import type { Sql } from "../engine/sql.ts";
 import { type ColumnType, isInstant } from "../model/types.ts";
 import { hasValue } from "./convert.ts";
 import type { Field } from "./field.ts";
-import { formatPath } from "./paths.ts";
+import { formatPath, type Path } from "./paths.ts";
 import type { LayoutColumn } from "./table-layout.ts";
 
 /** Why a row cannot be loaded as it is. */
@@ -20,6 +20,15 @@ export interface FaultTest extends Fault {
 export type SinkLimit = (type: ColumnType, value: Sql) => { when: Sql; reason: string } | undefined;
 
 export const MEND_THE_RECORD = "Mend or remove that record.";
+
+export function nullFault(path: Path, when: Sql): FaultTest {
+  return {
+    when,
+    column: formatPath(path),
+    reason: "the value is NULL, and the column is declared nullable: false",
+    hint: "Give the row a value, or filter it out.",
+  };
+}
 
 /** `value` is the field converted to the column's type. */
 export function columnFaults(
@@ -54,13 +63,7 @@ export function columnFaults(
       hint: "Give the row a key, filter it out, or choose another unique_key.",
     });
   }
-  if (!column.nullable) {
-    faults.push({
-      when: `${value} is null`,
-      reason: "the value is NULL, and the column is declared nullable: false",
-      hint: "Give the row a value, or filter it out.",
-    });
-  }
+  if (!column.nullable) faults.push(nullFault(column.path, `${value} is null`));
   return faults.map((fault) => ({ ...fault, column: path }));
 }
 

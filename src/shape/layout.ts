@@ -1,6 +1,6 @@
 import { RowprintError } from "../model/errors.ts";
 import { type ColumnState, NO_COLUMNS } from "../model/table-state.ts";
-import { noTable, type Target } from "../model/target.ts";
+import { findColumn, noTable, type Target } from "../model/target.ts";
 import { technicalPrefix } from "../model/technical.ts";
 import { typeColumn } from "./column-type.ts";
 import { inferType, NO_VALUES } from "./inference.ts";
@@ -53,6 +53,42 @@ function hasColumn(
   return !field.isNested && !isParent && !hasMembers;
 }
 
+/** The table's columns that this load has a value for, if only NULL, though it met no scalar there. */
+function withKnownColumns(fields: FieldSurvey[], { state, columns }: Target) {
+  const stored = new Set(
+    state.names.flatMap(([source, name]) => (findColumn(columns, name) ? source : [])),
+  );
+  const present = new Set(fields.map(({ name }) => name));
+  const members = [...stored].filter(
+    (name) => !present.has(name) && present.has(keysOf(name)[0] ?? name),
+  );
+  return {
+    stored,
+    fields: [
+      ...fields,
+      ...members.map((name): FieldSurvey => ({ name, profile: NO_VALUES, isOptional: true })),
+    ],
+  };
+}
+
+/** Fields that are declared `nullable: false`, and that no column of this load would check. */
+function requiredFields(
+  names: string[],
+  checked: FieldSurvey[],
+  path: Path,
+  { spec }: LayoutInput,
+) {
+  const isChecked = (name: string) =>
+    checked.some((field) => field.name === name && !field.isNested);
+  return [...new Set(names)]
+    .map((source) => ({ source, path: [...path, ...keysOf(source)] }))
+    .filter(({ source, path: whole }) =>
+      spec.columns.some(
+        ({ name, nullable }) => nullable === false && !isChecked(source) && meansPath(name, whole),
+      ),
+    );
+}
+
 function isExcluded({ spec }: LayoutInput, path: Path): boolean {
   return path.length > 1 && spec.source.exclude.some((written) => meansPath(written, path));
 }
@@ -77,12 +113,22 @@ async function layOutChild(
   const existing = stored.columns.map(({ name }) => name);
   const names = extendNameMap(saved.names, loadedNames, existing, rules);
   const technical = technicalOf(spec, existing);
-  refuseReserved(loadedNames, names, technicalPrefix(spec.sink.technicalNaming), technical);
+  refuseReserved(loadedNames, names, technicalPrefix(spec.sink.technicalNaming), technical, path);
   const available = fields.map(({ name }) => name);
   return {
     route,
     ...(await layOutTable(
-      { stored, saved, path, fields: loaded, available, key: [], names, technical },
+      {
+        stored,
+        saved,
+        path,
+        fields: loaded,
+        available,
+        required: requiredFields(available, loaded, path, input),
+        key: [],
+        names,
+        technical,
+      },
       input,
     )),
   };
@@ -154,13 +200,16 @@ function unmatchedNames(survey: Survey, { spec, target }: LayoutInput): string[]
 }
 
 export async function planLayout(survey: Survey, input: LayoutInput): Promise<Layout> {
-  const [root, ...descendants] = survey;
+  const [found, ...descendants] = survey;
   const { target, spec } = input;
+  const root = withKnownColumns(found.fields, input.rebuilds ? { ...target, columns: [] } : target);
   const available = root.fields.map(({ name }) => name);
   const selection = selectFields(available, input);
   const selected = new Set(selection.fields);
   const loaded = root.fields.filter(
-    (field) => selected.has(field.name) && hasColumn(field, [], target.state, target),
+    (field) =>
+      selected.has(field.name) &&
+      (root.stored.has(field.name) || hasColumn(field, [], target.state, target)),
   );
   const isDocument = spec.sink.normalization.kind === "document";
   const { fields, names } = isDocument
@@ -173,6 +222,9 @@ export async function planLayout(survey: Survey, input: LayoutInput): Promise<La
       path: [],
       fields,
       available: isDocument ? fields.map(({ name }) => name) : available,
+      required: isDocument
+        ? []
+        : requiredFields([...selection.fields, ...root.stored], loaded, [], input),
       key: selection.key,
       names,
       technical: selection.technical,

@@ -8,7 +8,7 @@ export function parsePath(written: string): Path {
   return written
     .replace(/^\$\./, "")
     .replaceAll(/\[\*?\]/g, "")
-    .split(/\.|(?<=[^_])__(?=[^_])/);
+    .split(/\.|(?<=[^_.])__(?=[^_])/);
 }
 
 /** Whether a manifest's name or path means this one, in the source's spelling or the target's. */

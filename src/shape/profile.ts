@@ -68,7 +68,11 @@ function withReadings(
     const forms = (read.forms ^ others) | (plain.forms & FORM.nested) | (others ? FORM.text : 0);
     readings[reading] = { ...read, forms };
   }
-  return { ...plain, readings, hints: plain.hints | (found[0]?.hints ?? 0) };
+  const hints = plain.hints | (found[0]?.hints ?? 0);
+  const isInDoubt = (hints & (HINT.twoNumbers | HINT.point | HINT.comma)) === HINT.twoNumbers;
+  const origin = field.notation?.origin;
+  const lean = origin === "workbook" ? 0 : origin ? HINT.leansToComma : HINT.leansToPoint;
+  return { ...plain, readings, hints: hints | (isInDoubt ? lean : 0) };
 }
 
 /** Reads every value. A key that has only NULL gets no profile. */

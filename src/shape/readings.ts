@@ -25,6 +25,9 @@ export const HINT = {
   twoDates: 2048,
   leadingZero: 4096,
   withUnit: 8192,
+  // A file has only doubtful numbers, and its delimiter suggests this reading.
+  leansToPoint: 16_384,
+  leansToComma: 32_768,
 };
 
 /** Two rival ways to read a kind of value. */

@@ -137,12 +137,11 @@ export async function shapeTree(
   ];
   const query = shaper.query({ ...table, extras: [...table.extras, ...selectList(working)] });
   // A fault may be why the filter cannot say, and then the record must not vanish.
-  const wanted = `from (${query}) where coalesce(${isWanted(recipe)}, ${IS_IRREGULAR})`;
-  const root = await write(
-    recipe.repeats ? `${wanted} order by "#record"` : wanted,
-    layout,
-    working,
-  );
+  const wanted = `select *, ${isWanted(recipe)} as "#is_wanted" from (${query}) where coalesce("#is_wanted", ${IS_IRREGULAR})`;
+  const root = await write(recipe.repeats ? `${wanted} order by "#record"` : wanted, layout, [
+    ...working,
+    [{ name: "#is_wanted", type: "boolean" }, ""],
+  ]);
   await shapeChildren(root, unfolded, batch.outline, []);
   return { root, children };
 }

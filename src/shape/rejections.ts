@@ -35,7 +35,7 @@ export function typedKey({ key }: Layout): Sql {
   return `cast([${key.map(({ name }) => `cast(${quoteName(name)} as text)`).join(", ")}] as text)`;
 }
 
-/** `verdicts` has `#record`, `#key`, `#typed_key`, and the indexes in `faults` that a `Shaper` gives. */
+/** `verdicts` has `#record`, `#key`, `#typed_key`, `#is_wanted`, and the indexes in `faults` that a `Shaper` gives. */
 export function rejectionsOf(
   batch: OpenBatch,
   layout: Layout,
@@ -46,11 +46,15 @@ export function rejectionsOf(
   const fields = recordFields(batch.relation, layout);
   const ofFault = (texts: string[]) => `${textList(texts)}[coalesce("#rejected", "#nulled") + 1]`;
   const columns = faults.map(({ column }) => (column === null ? "null" : quoteText(column)));
-  const encoding = JSON.stringify({ fields: encodingOf(fields), hasPlace: place !== undefined });
+  const encoding = (isWanted: boolean) =>
+    quoteText(
+      JSON.stringify({ fields: encodingOf(fields), hasPlace: place !== undefined, isWanted }),
+    );
   return `select "#record", case when "#rejected" is not null then 'rejected' when "#nulled" is not null then 'nulled' else 'coerced' end as kind,
       [${columns.join(", ")}][coalesce("#rejected", "#nulled") + 1] as "column",
       ${ofFault(faults.map(({ reason }) => reason))} as reason, ${ofFault(faults.map(({ hint }) => hint))} as hint,
-      ${rawRecord(fields)} as record, ${recordFingerprint(fields)} as fingerprint, ${quoteText(encoding)} as encoding,
+      ${rawRecord(fields)} as record, ${recordFingerprint(fields)} as fingerprint, 
+      case when "#is_wanted" then ${encoding(true)} else ${encoding(false)} end as encoding,
       nullif(${place?.file ?? "null"}, '') as file, ${place?.line ?? "null"} as line,
       ${place?.record ?? "null"} as record_number, "#key" as key, "#typed_key" as typed_key
     from ${from} join ${verdicts} using ("#record") order by "#record"`;

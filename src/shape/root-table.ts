@@ -111,7 +111,12 @@ export function rootTable(record: Relation, { outline, readAt }: OpenBatch, reci
     : [];
   const meta = metaOf(record, recipe);
   const table: TableToShape = {
-    relation: { from: withId(record, unfolded, recipe), faults: unfolded.faults },
+    relation: {
+      from: withId(record, unfolded, recipe),
+      faults: unfolded.faults,
+      fields: unfolded.fields,
+    },
+    required: layout.required,
     fields: [...unfolded.columns, ...document],
     columns: layout.columns,
     key: layout.key,

@@ -46,19 +46,21 @@ export function refuseReserved(
   names: Map<string, string>,
   prefix: string,
   technical: TechnicalColumn[],
+  path: string[] = [],
 ): void {
   const isReserved = (name: string) =>
     name.toLowerCase().startsWith(prefix) || findColumn(technical, name);
   const clashes = fields.filter(
     (field) => isReserved(field) || isReserved(names.get(field) ?? field),
   );
+  const pathOf = (name: string) => [...path, ...keysOf(name)].join(".");
   const [clash] = clashes;
   if (clash === undefined) return;
   throw new RowprintError(
     "source",
-    `The source column ${keysOf(clash).join(".")} has a name that is reserved for technical columns`,
+    `The source column ${pathOf(clash)} has a name that is reserved for technical columns`,
     {
-      hint: `Leave it out with source.options.exclude: ${JSON.stringify(clashes.map((name) => keysOf(name).join(".")))} in a manifest, or rename it in the source.`,
+      hint: `Leave it out with source.options.exclude: ${JSON.stringify(clashes.map(pathOf))} in a manifest, or rename it in the source.`,
     },
   );
 }

@@ -9,14 +9,16 @@ import {
   type Fault,
   type FaultTest,
   MEND_THE_RECORD,
+  nullFault,
   type SinkLimit,
 } from "./faults.ts";
 import type { Field, Relation } from "./field.ts";
 import type { Stamps } from "./stamps.ts";
-import type { LayoutColumn } from "./table-layout.ts";
+import type { LayoutColumn, TableLayout } from "./table-layout.ts";
 
 export interface TableToShape {
-  relation: Pick<Relation, "from" | "faults">;
+  relation: Pick<Relation, "from" | "faults" | "fields">;
+  required: TableLayout["required"];
   fields: Field[];
   columns: LayoutColumn[];
   key: LayoutColumn[];
@@ -72,6 +74,7 @@ export class Shaper {
 
   query({
     relation,
+    required,
     fields,
     columns,
     key,
@@ -106,12 +109,19 @@ export class Shaper {
       column: null,
       hint: MEND_THE_RECORD,
     }));
+    const missing = required.map(({ source, path }) =>
+      nullFault(
+        path,
+        `${relation.fields.find(({ name }) => name === source)?.text ?? "null"} is null`,
+      ),
+    );
+    const [rejecting, nulling] = this.#enforcement === "warn" ? [[], missing] : [missing, []];
     const outputs = [
       ...shaped.map(({ name, value }) => `${value} as ${quoteName(name)}`),
       ...technical.map(({ role, name }) => `${stamps[role] ?? "null"} as ${quoteName(name)}`),
       ...extras,
-      `${this.#firstOf([...recordFaults, ...shaped.flatMap(({ rejects }) => rejects)])} as "#rejected"`,
-      `${this.#firstOf(shaped.flatMap(({ nulls }) => nulls))} as "#nulled"`,
+      `${this.#firstOf([...recordFaults, ...shaped.flatMap(({ rejects }) => rejects), ...rejecting])} as "#rejected"`,
+      `${this.#firstOf([...shaped.flatMap(({ nulls }) => nulls), ...nulling])} as "#nulled"`,
       `(${[...shaped.flatMap(({ coerced }) => coerced), "false"].join(" or ")}) as "#coerced"`,
     ];
     const adding = (more: Sql[], from: Sql) => `(select ${["*", ...more].join(", ")} from ${from})`;

@@ -25,6 +25,8 @@ export interface Spelling {
   profile: Profile;
   /** For the next load. */
   saved?: string;
+  /** How it was read, where that is worth telling. */
+  note?: string;
   /** Why the column is text, and the way out. */
   doubt?: string;
 }
@@ -43,6 +45,13 @@ const DOUBTS = {
   number: `its numbers could have a decimal point or a decimal comma. Set source.options.decimal_separator to "." or ","`,
   date: "day and month cannot be told apart in its dates. Set source.options.date_format, such as DD/MM/YYYY or MM/DD/YYYY",
   year: "its dates have two-digit years. Set source.options.date_format, such as DD/MM/YY or MM/DD/YY",
+};
+
+const READINGS = {
+  point: "a decimal point",
+  comma: "a decimal comma",
+  day_first: "the day before the month",
+  month_first: "the month before the day",
 };
 
 const shownBy = ({ hints }: Profile, { readings }: Family) =>
@@ -108,7 +117,10 @@ function settle(
   const earlier = family.readings.find((reading) => reading === input.saved);
   const shown = shownBy(profile, family);
   const contradicts = input.saved === MIXED || shown.some((each) => earlier && each !== earlier);
-  if (shown.length > 1 || (contradicts && input.keepsValues))
+  // What one kind of file shows does not settle the numbers of another kind.
+  const known = shown[0] ?? (earlier === input.usualSeparator ? undefined : earlier);
+  const against = known === "point" ? HINT.leansToComma : known === "comma" ? HINT.leansToPoint : 0;
+  if (shown.length > 1 || profile.hints & against || (contradicts && input.keepsValues))
     return { readings: family.readings, saved: MIXED };
   if (shown[0]) return only(shown[0]);
   if (!(profile.hints & family.ambiguous)) return { readings: [family.readings[0]] };
@@ -143,7 +155,14 @@ export function chooseSpelling({ profile, notation }: FieldSurvey, input: Spelli
     };
   }
   const isRespelt = profile.readings?.[first] !== undefined || first === "comma";
-  return { readings: isRespelt ? readings : [], saved, profile: read };
+  const isPlain =
+    family === NUMBER_FAMILY &&
+    first === "point" &&
+    !(profile.hints & (HINT.speltNumber | HINT.code));
+  const hasOrder = profile.hints & (family.ambiguous | HINT[first] | HINT.code);
+  const signs = profile.hints & HINT.code ? ", and brackets or a closing minus as negative" : "";
+  const note = isRespelt && hasOrder && !isPlain ? READINGS[first] + signs : undefined;
+  return { readings: isRespelt ? readings : [], saved, note, profile: read };
 }
 
 function withText(profile: Profile): Profile {

@@ -106,7 +106,7 @@ async function stageTree(
     `create temp table verdicts as select * from (
        select "#record", min("#rejected") as "#rejected", min("#nulled") as "#nulled"
        from (${irregular.join(" union all ")}) group by all)
-     join (select "#record", "#key", ${typedKey(layout)} as "#typed_key" from ${selectRows(root)}) using ("#record")`,
+     join (select "#record", "#key", "#is_wanted", ${typedKey(layout)} as "#typed_key" from ${selectRows(root)}) using ("#record")`,
   );
   const rejected = await db.count(`select count("#rejected") from verdicts`);
 

@@ -24,6 +24,8 @@ export interface LayoutColumn extends Column, Typing {
 
 /** How one table's fields become its columns. */
 export interface TableLayout {
+  /** Fields that must not be NULL, though they are nested or this load lacks them. */
+  required: Pick<LayoutColumn, "source" | "path">[];
   columns: LayoutColumn[];
   technical: TechnicalColumn[];
   /** The business and technical columns, in the target's order. */
@@ -57,6 +59,7 @@ export interface TableInput {
   fields: FieldSurvey[];
   /** The names of all that the source has, loaded or not. */
   available: string[];
+  required: TableLayout["required"];
   key: string[];
   names: Map<string, string>;
   technical: TechnicalColumn[];
@@ -134,7 +137,15 @@ async function layOutColumn(
     },
   );
   const { nullable = true, description } = declared ?? {};
-  return { ...typing, source: survey.name, path, name, typed: survey.typed, nullable, description };
+  return {
+    ...typing,
+    source: survey.name,
+    path,
+    name,
+    typed: survey.typed,
+    nullable: nullable || Boolean(survey.isNested),
+    description,
+  };
 }
 
 function inTargetOrder(columns: Column[], stored: StoredTable): Column[] {
@@ -187,6 +198,7 @@ export async function layOutTable(input: TableInput, terms: Terms): Promise<Tabl
   });
   return {
     columns,
+    required: input.required,
     technical,
     staged: inTargetOrder([...columns, ...technical], input.stored),
     saved: nextSaved(columns, input, terms),

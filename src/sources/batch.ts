@@ -72,7 +72,11 @@ export interface JsonBatch extends Placed {
   /** The record in which objects and lists nest deepest. */
   deepest: { levels: number } & Pick<MalformedRecord, "file" | "line" | "record">;
   /** Set for records from the quarantine, whose fields may first have come in another form. */
-  encoding?: { fields: FieldEncoding[]; hasPlace: boolean };
+  encoding?: {
+    fields: FieldEncoding[];
+    hasPlace: boolean /** It has passed the filter, which may read fields that it now lacks. */;
+    isWanted: boolean;
+  };
 }
 
 /** A `text` or `typed` field is held as a string of its text. */

@@ -3,6 +3,7 @@ import { nameList, quoteName, sameKey, type Sql } from "../engine/sql.ts";
 import type { Column } from "../model/types.ts";
 import { cursorValue } from "../shape/cursor.ts";
 import { operationStamps, restamped } from "../shape/stamps.ts";
+import { withLackingColumns } from "./lacking-columns.ts";
 import {
   businessColumns,
   insertOnly,
@@ -69,7 +70,7 @@ async function decideActions(input: StrategyInput, rows: Rows, stored: Sql) {
 async function apply(input: StrategyInput): Promise<Outcome> {
   const { db, staged, stored, key, technical, newPath } = input;
   if (staged.count === 0) return insertOnly(staged);
-  const rows = await latestRows(input);
+  const rows = await latestRows({ ...input, staged: await withLackingColumns(input) });
   const duplicates = staged.count - rows.count;
   if (!stored) return { ...insertOnly(rows), superseded: duplicates };
 

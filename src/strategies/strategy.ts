@@ -41,6 +41,8 @@ export interface StrategyInput {
   withOtherChildren?: Sql;
   /** A query of the `#record`s that must not be written over a stored row. */
   withheld?: Sql;
+  /** The columns that some files lack, each with the numbers of those batches. */
+  lacking: [column: string, batches: number[]][];
   /** Whether a staged row is newer than the stored one, whatever its cursor says. */
   showsPresentState: boolean;
   /** A path for a new file, which lasts until the commit. */

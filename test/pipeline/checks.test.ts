@@ -141,3 +141,11 @@ test("they are a quality.check job with assertions", async (context) => {
   skipWithoutSpec(context);
   expect(openLineageFaults(events)).toEqual([]);
 });
+
+test("a check on a child passes while every list has been empty", async () => {
+  const p = loading(SINKS[0], { "a.jsonl": '{"id":1,"items":[]}\n' });
+  const { checks } = await p.load(file("a.jsonl"), nested(), {
+    checks: [{ type: "not_null", column: "items.qty" }],
+  });
+  expect(checks).toMatchObject([{ passed: true }]);
+});

@@ -135,8 +135,21 @@ test.runIf(process.platform === "linux")("a killed run leaves no clear value beh
   expect(filesHolding(p, "canary")).toEqual([]);
 });
 
+test("a path is followed into text, past NaN, and hides broken JSON whole", async () => {
+  const texts = [`{"email":"${CLEAR}","f":NaN}`, "[deleted]", `{"email":"${CLEAR}`];
+  const p = keyed(duckdb, { "a.jsonl": jsonLines(...texts.map((text, id) => ({ id, p: text }))) });
+  await p.load(file("a.jsonl"), {}, masks({ "p.email": "redact" }));
+  expect((await p.rows("id, p")).map(([, text]) => text)).toEqual([
+    '{"email":"***","f":NaN}',
+    "[deleted]",
+    "***",
+  ]);
+  expect(p.warnings).toEqual([expect.stringContaining("broken JSON")]);
+});
+
 describe("refusals", () => {
   const FILES = {
+    "twice.csv": "email,email\na,b\n",
     "a.csv": `id,email\n1,${CLEAR}\n`,
     "a.jsonl": jsonLines({ user: { email: CLEAR } }),
   };
@@ -151,6 +164,14 @@ describe("refusals", () => {
       /cursor column id cannot be masked/,
     ],
     ["a.csv", { filter: "email <> ''" }, {}, { email: "hash" }, /filter reads the column email/],
+    [
+      "a.jsonl",
+      { filter: "user->>'email' <> ''" },
+      {},
+      { "user.email": "hash" },
+      /filter reads the column user.email/,
+    ],
+    ["twice.csv", {}, {}, { email: "hash" }, /email_2 may repeat the masked email/],
     ["a.csv", {}, {}, { phone: "hash" }, /phone matches nothing/],
     ["a.jsonl", {}, {}, { "user.emial": "hash" }, /matches nothing.*Did you mean email/s],
   ])("%s %j %j %j", async (path, options, keys, columns, message) => {

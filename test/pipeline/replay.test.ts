@@ -138,3 +138,11 @@ test("with no load id or cursor to tell which is newer, the entry stays", async 
   await p.replay(file("a.csv"), keys, wide);
   expect([await p.rows("n"), (await p.quarantine()).length]).toEqual([[["1.00"]], 1]);
 });
+
+test("a filter that reads an excluded column does not stop a replay", async () => {
+  const p = loading(SINKS[0], { "a.csv": "id,n,s\n1,1,a\n2,1.5,b\n3,2.5,q\n" });
+  const source = file("a.csv", { exclude: "s", filter: "s <> 'q'" });
+  await p.load(source, {}, narrow);
+  await p.replay(source, {}, wide);
+  expect(await p.rows("id")).toEqual([["1"], ["2"]]);
+});

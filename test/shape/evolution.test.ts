@@ -94,3 +94,15 @@ describe.each(SINKS)("schema evolution on $name", (sink) => {
     expect(await p.rows("n", "t__items")).toEqual([["1.0"], ["1.5"]]);
   });
 });
+
+test("a column that only some of a load's files lack keeps its values, and strict refuses it", async () => {
+  const p = loading(SINKS[0], { "d/1.csv": "id,n\n1,10\n2,20\n" });
+  await p.load(file("d"), merge("id"));
+  p.write("d/2.csv", "id,n\n1,11\n");
+  p.write("d/3.csv", "id\n1\n2\n3\n");
+  expect(await p.refusal(file("d"), { ...evolving("strict"), ...merge("id") })).toContain(
+    "lacks the column n",
+  );
+  await p.load(file("d"), merge("id"));
+  expect((await p.rows("id, n")).map(([, n]) => n)).toEqual(["11", "20", null]);
+});

@@ -239,3 +239,40 @@ describe("limits", () => {
     expect(await p.rows("u1699", "wide")).toEqual([["1"]]);
   });
 });
+
+test.each([
+  [{ objects: "columns" }, { x: 1 }, null, "c__x"],
+  [{}, "scalar", { x: 1 }, "c"],
+])(
+  "a merge with %j clears %j when the field becomes %j",
+  async (settings, before, after, column) => {
+    const p = loading(SINKS[0]);
+    for (const [index, c] of [before, after].entries()) {
+      p.write(`d/${index}.jsonl`, jsonLines({ id: 1, c }));
+      await p.load(file("d"), { ...merge("id"), ...nested(settings) });
+    }
+    expect(await p.rows(column)).toEqual([[null]]);
+  },
+);
+
+test("nullable: false holds for an object, and for a column that a load lacks", async () => {
+  const p = loading(SINKS[0], {
+    "d/1.jsonl": jsonLines({ v: 1, c: { x: 1 } }, { v: 1 }, { v: 1, c: null }),
+  });
+  const load = () =>
+    p.load(
+      file("d"),
+      { ...append(), ...nested() },
+      { columns: { c: { nullable: false }, v: { nullable: false } } },
+    );
+  expect(await load()).toMatchObject({ loaded_rows: 1, quarantined_rows: 2 });
+  p.write("d/2.jsonl", jsonLines({ c: { x: 1 } }));
+  expect(await load()).toMatchObject({ loaded_rows: 0, quarantined_rows: 1 });
+});
+
+test("a nested field with the reserved prefix can be excluded as the error says", async () => {
+  const p = loading(SINKS[0], { "a.jsonl": '{"id":1,"o":{"a":2,"__rowprint__x":1}}\n' });
+  expect(await p.refusal(file("a.jsonl"), nested())).toContain('exclude: ["o.__rowprint__x"]');
+  await p.load(file("a.jsonl", { exclude: ["o.__rowprint__x"] }), nested());
+  expect(await p.rows("a", "t__o")).toEqual([["2"]]);
+});

@@ -159,3 +159,17 @@ describe("over several loads", () => {
     expect((await p.rows("v")).flat()).toEqual(["2030-02-01", "2030-03-25"]);
   });
 });
+
+test("one kind of file does not settle the numbers of another", async () => {
+  const files = { "d/1.csv": "n;v\n1;1,5\n", "d/2.csv": "n,v\n2,2.500\n" };
+  const together = loading(duckdb, files);
+  await together.load(file("d"));
+  expect([await valuesOf(together), together.warnings]).toEqual([
+    ["1,5", "2.500"],
+    [expect.stringContaining("decimal_separator")],
+  ]);
+  const inTurn = loading(duckdb, { "d/1.csv": files["d/1.csv"] });
+  await inTurn.load(file("d"), append());
+  inTurn.write("d/2.csv", files["d/2.csv"]);
+  expect(await inTurn.load(file("d"), append())).toMatchObject({ quarantined_rows: 1 });
+});

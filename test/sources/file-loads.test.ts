@@ -50,3 +50,21 @@ pq.write_table(pa.table({"legacy": times}), sys.argv[1] + "/b.parquet", use_depr
   ]);
   expect(p.warnings.join("\n")).toMatch(/legacy is an INT96.*stored as text.*exact/s);
 });
+
+test.each([
+  "Sales report,\nGenerated,2030-03-04\n,\nid,name\n1,a\n2,b\n",
+  "Sales report,,,\nPeriod:,March,,\nid,name,city,status\n1,a,x,y\n2,b,x,y\n",
+])("the header is found below %j", async (content) => {
+  const p = loading(duckdb, { "a.csv": content });
+  await p.load(file("a.csv"));
+  expect(await p.rows("id, name")).toEqual([
+    ["1", "a"],
+    ["2", "b"],
+  ]);
+});
+
+test("a header that may be a title gets a warning", async () => {
+  const p = loading(duckdb, { "a.csv": "Region,North,\nid,name,city\n1,a,x\n" });
+  await p.load(file("a.csv"));
+  expect(p.warnings[0]).toContain("header_row to 2");
+});

@@ -6,7 +6,7 @@ import { nearest } from "../../model/spelling.ts";
 import type { TargetColumn } from "../../model/target.ts";
 import { evolvedColumns } from "../../shape/evolution.ts";
 import { keysOf } from "../../shape/names.ts";
-import { formatPath, meansPath } from "../../shape/paths.ts";
+import { formatPath, meansPath, parsePath } from "../../shape/paths.ts";
 import type { PreparedCommit } from "../commit.ts";
 
 /** A table as it will be after the commit, and the columns of it that a check names. */
@@ -42,7 +42,21 @@ function namedColumns({ tables, commit: { state } }: PreparedCommit) {
 export function subjectOf(written: string[], prepared: PreparedCommit): Subject | undefined {
   const all = namedColumns(prepared);
   const root = prepared.commit.target.table;
-  if (all.length === 0) return undefined;
+  // Lists that have all been empty have no child table yet.
+  const isAwaited = (name: string) => {
+    const [field = "", ...rest] = parsePath(name);
+    const { names, children, untyped } = prepared.commit.state;
+    const [source, column = ""] = names.find(([each]) => meansPath(field, [each])) ?? [];
+    const isEmpty =
+      untyped.includes(column) || !all.some((each) => each.column.name.startsWith(column));
+    return (
+      rest.length > 0 &&
+      source !== undefined &&
+      isEmpty &&
+      !children.some(({ route }) => route[0] === source)
+    );
+  };
+  if (all.length === 0 || written.some(isAwaited)) return undefined;
   const found = written.map((name) => {
     const match =
       all.find(({ paths }) => formatPath(paths[1] ?? []) === name) ??

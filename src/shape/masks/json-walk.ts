@@ -29,24 +29,37 @@ export class MaskPlace {
   }
 }
 
-export type Hide = (mask: Mask, clear: string) => string;
+export interface Hiding {
+  hide(mask: Mask, clear: string): string;
+  /** Told of text that looks like JSON and is not, and so is hidden whole. */
+  unreadable(mask: Mask): void;
+}
+
+/** Python and DuckDB write these, and a walk can step over them. */
+const NOT_FINITE = /\bNaN\b|-?\bInfinity\b/g;
 
 function isJson(text: string): boolean {
   try {
-    JSON.parse(text);
+    JSON.parse(text.replaceAll(NOT_FINITE, "0"));
     return true;
   } catch {
     return false;
   }
 }
 
-/** Hides every scalar that a mask covers, and copies the rest as text. `tag` marks numbers. */
-export function maskJson(json: string, start: MaskPlace, tag: string, hide: Hide): string {
-  const [first] = start.masks;
-  if (!first || (!start.cover && !/^\s*[[{]/.test(json))) return json;
+/** Text that may be JSON, with the masks' paths hidden in it. */
+export function maskText(text: string, place: MaskPlace, hiding: Hiding): string {
+  const [first] = place.masks;
+  if (!first || !/^\s*[[{]/.test(text)) return text;
+  if (isJson(text)) return maskJson(text, place, "", hiding);
+  if (!text.includes(":")) return text;
   // What cannot be taken apart might hold the value anywhere.
-  if (!isJson(json)) return JSON.stringify(hide(first, json));
+  hiding.unreadable(first);
+  return hiding.hide(first, text);
+}
 
+/** Hides every scalar that a mask covers, and copies the rest as text. `tag` marks numbers. */
+export function maskJson(json: string, start: MaskPlace, tag: string, hiding: Hiding): string {
   const open: { place: MaskPlace; isList: boolean }[] = [];
   let place = start;
   return json.replaceAll(TOKEN, (token, colon: string | undefined) => {
@@ -60,9 +73,13 @@ export function maskJson(json: string, start: MaskPlace, tag: string, hide: Hide
     else if (token !== "null") {
       // In a child table, a list's scalars are the column `value`.
       const mask = place.cover ?? (parent?.isList ? place.member("value").cover : undefined);
-      if (!mask) return token;
-      const text = token.startsWith('"') ? String(JSON.parse(token)) : token;
-      return `"${hide(mask, tag && text.startsWith(tag) ? text.slice(tag.length) : text)}"`;
+      const isString = token.startsWith('"');
+      if (!mask && (!isString || place.masks.length === 0)) return token;
+      const text = isString ? String(JSON.parse(token)) : token;
+      if (mask)
+        return `"${hiding.hide(mask, tag && text.startsWith(tag) ? text.slice(tag.length) : text)}"`;
+      const searched = maskText(text, place, hiding);
+      return searched === text ? token : JSON.stringify(searched);
     }
     return token;
   });

@@ -6,10 +6,12 @@ import { newId } from "../../model/ids.ts";
 import type { SourceColumn } from "../../sources/source.ts";
 import type { Field, Relation } from "../field.ts";
 import { jsonField } from "../json-field.ts";
-import { type Hide, maskJson, MaskPlace } from "./json-walk.ts";
+import { type Hiding, maskJson, MaskPlace, maskText } from "./json-walk.ts";
 import { below, covering, type Mask, type Pending } from "./rules.ts";
 
 const REDACTED = "***";
+/** In place of a number tag: the value is text, which may or may not be JSON. */
+const AS_TEXT = "?";
 const SHA256_BLOCK_BYTES = 64;
 
 /** A typed column is searched if it can hold JSON; a list of JSON is hidden whole. */
@@ -27,9 +29,11 @@ export function maskColumns(columns: SourceColumn[], masks: Pending[]): SourceCo
 }
 
 /** Hides one load's values as its batches are opened, so that no later step sees them. */
-export class Masker {
+export class Masker implements Hiding {
   /** Grows to show which keys the records had. */
   readonly record: MaskPlace;
+  /** The masks that met text which they could not take apart. */
+  readonly hiddenWhole = new Set<string>();
   readonly #key: string;
   readonly #function = `mask_json_${newId()}`;
   #isRegistered = false;
@@ -39,8 +43,15 @@ export class Masker {
     this.#key = key;
   }
 
-  readonly #hide: Hide = ({ kind }, clear) =>
-    kind === "redact" ? REDACTED : createHmac("sha256", this.#key).update(clear).digest("hex");
+  hide({ kind }: Mask, clear: string): string {
+    return kind === "redact"
+      ? REDACTED
+      : createHmac("sha256", this.#key).update(clear).digest("hex");
+  }
+
+  unreadable({ name }: Mask): void {
+    this.hiddenWhole.add(name);
+  }
 
   /** As variables, since DuckDB quotes a statement in its errors. */
   async #shareKey(db: Session): Promise<void> {
@@ -53,7 +64,7 @@ export class Masker {
     }
   }
 
-  /** The same as `#hide`, and several times as fast. */
+  /** The same as `hide`, and several times as fast. */
   #hidden({ kind }: Mask, text: Sql): Sql {
     if (kind === "redact") return `case when ${text} is not null then '${REDACTED}' end`;
     const inner = `unhex(sha256(getvariable('mask_inner') || encode(${text})))`;
@@ -71,13 +82,12 @@ export class Masker {
           mainFunction: (_info, input, output) => {
             for (const [index, [text, field, numberTag]] of input.getRows().entries()) {
               const place = this.record.member(String(field).slice(1));
-              const isNull = text === null;
-              output.setItem(
-                index,
-                isNull
-                  ? null
-                  : maskJson(String(text).slice(1), place, String(numberTag), this.#hide),
-              );
+              const value = String(text).slice(1);
+              const search = () =>
+                numberTag === AS_TEXT
+                  ? maskText(value, place, this)
+                  : maskJson(value, place, String(numberTag), this);
+              output.setItem(index, text === null ? null : search());
             }
             output.flush();
           },
@@ -107,7 +117,7 @@ export class Masker {
       };
     if (type !== "json" && type !== "text") return undefined;
     return {
-      value: this.#searched(db, field.text, name, ""),
+      value: this.#searched(db, field.text, name, type === "json" ? "" : AS_TEXT),
       field:
         field.kind === "text"
           ? { ...field, text: column, surveyed: undefined }

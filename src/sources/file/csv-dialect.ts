@@ -124,11 +124,19 @@ function review(sample: Sample, text: string, options: FileOptions, cursor: Curs
       `skipped ${skipped} above the header on line ${header.line}. If that is wrong, ${SET_HEADER_ROW}.`,
     );
   }
+  // An unnamed first column is an index, as pandas writes it.
+  const named = header.filled + Number(!header.cells[0]);
+  const rival = body.slice(0, 10).find((row) => row.filled > named && looksLikeNames(row));
   if (body.length > 0 && agreement(header, body) < 0.5) {
     cursor.warn(
       "a header that does not fit",
       `most rows do not have the fields of line ${header.line}, which is taken as the header. ` +
         `If it is not, ${SET_HEADER_ROW}; if fields are split wrongly, set source.options.delimiter.`,
+    );
+  } else if (options.header_row === undefined && rival) {
+    cursor.warn(
+      "a header that may be a title",
+      `line ${header.line} is taken as the header, but line ${rival.line} names more columns. If that is the header, ${SET_HEADER_ROW} to ${rival.line}.`,
     );
   } else if (options.header_row === undefined && !looksLikeNames(header)) {
     cursor.warn(

@@ -112,7 +112,11 @@ function findHeader(rows: SampleRow[]): number {
     return (
       isMoreThanOneColumn &&
       (isSetApart || body.length > 0) &&
-      rows.slice(0, index).every((above) => isTitle(above, row, isSetApart)) &&
+      rows
+        .slice(0, index)
+        .every(
+          (above) => isTitle(above, row, isSetApart) || isCaption(above, rows[0], isSetApart),
+        ) &&
       looksLikeNames(row) &&
       agreement(row, body) > 0.5
     );
@@ -125,4 +129,10 @@ function isTitle(row: SampleRow, header: SampleRow, isSetApart: boolean): boolea
   // An unnamed first column, as in `,value`, marks a header and not a title.
   if (row.cells.length === 2 && !row.cells[0]) return false;
   return row.filled === 1 || row.filled * (isSetApart ? 1 : 2) < header.filled;
+}
+
+/** Such as `Period:,March`, or `Generated,2030-03-04` between a title and a blank row. */
+function isCaption(row: SampleRow, first: SampleRow | undefined, isSetApart: boolean): boolean {
+  if (row.filled !== 2 || first?.filled !== 1) return false;
+  return row.cells.some((cell) => cell.endsWith(":")) || (isSetApart && !looksLikeNames(row));
 }
