@@ -81,8 +81,9 @@ export async function startPostgres({ settings = {}, tls = false } = {}) {
     await launch();
 
     /** Drops every connection, and comes back on the same port with the same data. */
-    const restart = async () => {
+    const restart = async (whileStopped = async () => {}) => {
       await running.stop();
+      await whileStopped({ bin, options: { ...account, cwd: folder } });
       await launch();
     };
     const query = (sql, values) => queryOnce(url, sql, values);

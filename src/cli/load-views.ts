@@ -40,9 +40,11 @@ export function loadLines(loads: Load[], out: Channel): string[] {
     (change) => change === "inserted" || loads.some((load) => load[`${change}_rows`] > 0),
   );
   const hasChecks = loads.some(({ checks }) => checks.length > 0);
+  const hasChunks = loads.some(({ strategy }) => strategy === "backfill");
   return tableLines(
     [
       { title: "table" },
+      ...(hasChunks ? [{ title: "from" }] : []),
       { title: "status" },
       ...changes.map((title) => ({ title, numeric: true })),
       ...(hasChecks ? [{ title: "checks" }] : []),
@@ -50,6 +52,7 @@ export function loadLines(loads: Load[], out: Channel): string[] {
     ],
     loads.map((load) => [
       targetOf(load),
+      ...(hasChunks ? [load.checkpoint_from ?? ""] : []),
       statusCell(load),
       ...changes.map((change) => formatCount(load[`${change}_rows`])),
       ...(hasChecks ? [checksCell(load)] : []),
@@ -94,9 +97,13 @@ function verdict({ status, loads, run_id }: RunResult, { paint }: Channel): stri
   const run = paint("dim", `Run ${run_id}`);
 
   if (status === "committed") {
-    const outcome = loads.every((load) => load.strategy === "clear")
-      ? `Cleared ${countOf(loads.length, "table")}`
-      : `Loaded ${countOf(rows, "row")} into ${countOf(loads.length, "table")}`;
+    const tables = countOf(new Set(loads.map(targetOf)).size, "table");
+    const done = new Map([
+      ["clear", `Cleared ${tables}`],
+      ["maintain", `Maintained ${tables}`],
+    ]);
+    const outcome =
+      done.get(loads[0]?.strategy ?? "") ?? `Loaded ${countOf(rows, "row")} into ${tables}`;
     return `${paint("green", loads.length > 0 ? outcome : "Nothing to do")} in ${time}. ${run}`;
   }
   const tally = (["committed", "failed", "cancelled"] as const)

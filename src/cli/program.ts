@@ -19,6 +19,7 @@ const commands = {
   events: () => import("./commands/events.ts"),
   state: () => import("./commands/state.ts"),
   clear: () => import("./commands/clear.ts"),
+  maintain: () => import("./commands/maintain.ts"),
   quarantine: () => import("./commands/quarantine.ts"),
 };
 
@@ -29,6 +30,7 @@ interface Flags {
   columns?: boolean;
   flush?: boolean;
   format?: "jsonl" | "csv";
+  from?: string;
   fullRefresh?: boolean;
   load?: string;
   out?: string;
@@ -36,6 +38,7 @@ interface Flags {
   since?: Timestamp;
   status?: LoadStatus;
   table?: string;
+  to?: string;
   yes?: boolean;
 }
 
@@ -87,7 +90,7 @@ export function buildProgram({ print, perform }: Host): Command {
     'copy "$SHOP_URL" warehouse.duckdb --table public.orders',
   )
     .argument("<source>", "a file, a quoted glob or a database URL", parseValue)
-    .argument("<sink>", "a .duckdb file, or a folder for Parquet", parseValue)
+    .argument("<sink>", "a .duckdb file, a folder for Parquet or a PostgreSQL URL", parseValue)
     .option("--table <table>", "the source's table, or a pattern such as 'public.*'", parseValue)
     .option("--as <table>", "the sink's table (default: named after the source)", parseValue)
     .addOption(fullRefreshOption())
@@ -100,11 +103,14 @@ export function buildProgram({ print, perform }: Host): Command {
     "Run pipelines",
     "run shop.yaml",
     "run shop.yaml --select orders,customers --full-refresh",
+    "run shop.yaml --from 2030-01-01 --to 2030-02-01",
     "run pipelines/*.yaml --json",
   )
     .argument("<manifests...>", "YAML or JSON files, one for each pipeline")
     .addOption(selectOption())
     .addOption(fullRefreshOption())
+    .option("--from <value>", "backfill from this cursor value", parseValue)
+    .option("--to <value>", "up to this one, which is left out", parseValue)
     .action((manifests: string[], flags: Flags) =>
       perform(async (session) => (await commands.run()).run(manifests, flags, session)),
     );
@@ -115,6 +121,13 @@ export function buildProgram({ print, perform }: Host): Command {
     .option("--yes", "do it; without this, only say what would be removed")
     .action((manifest: string, flags: Flags) =>
       perform(async (session) => (await commands.clear()).clear(manifest, flags, session)),
+    );
+
+  define("maintain", "Join the small files of a pipeline's Parquet tables", "maintain lake.yaml")
+    .addArgument(manifestArgument())
+    .addOption(selectOption())
+    .action((manifest: string, flags: Flags) =>
+      perform(async (session) => (await commands.maintain()).maintain(manifest, flags, session)),
     );
 
   const quarantine = define(

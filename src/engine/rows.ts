@@ -39,6 +39,10 @@ export function selectRows({ files, columns }: Rows): Sql {
   return `(select ${list.join(", ")} ${files.length > 0 ? `from ${readParquet(files)}` : "limit 0"})`;
 }
 
+/** A small dictionary limit gives up early on columns of unique values, such as row ids. */
+export const PARQUET_OPTIONS =
+  "format parquet, compression snappy, dictionary_size_limit 4096, write_bloom_filter false";
+
 /** Writes these columns of a query to one file, even if there are no rows. */
 export async function writeRows(
   db: Session,
@@ -49,10 +53,8 @@ export async function writeRows(
   const list = columns.map(
     ({ name, type }) => `cast(${quoteName(name)} as ${parquetType(type)}) as ${quoteName(name)}`,
   );
-  // A small dictionary limit gives up early on columns of unique values, such as row ids.
   const count = await db.count(
-    `copy (select ${list.join(", ")} from (${query})) to ${quoteText(path)}
-     (format parquet, compression snappy, dictionary_size_limit 4096, write_bloom_filter false)`,
+    `copy (select ${list.join(", ")} from (${query})) to ${quoteText(path)} (${PARQUET_OPTIONS})`,
   );
   return { files: [path], columns, count };
 }

@@ -24,7 +24,7 @@ export interface LoadJob {
   sink: string;
   /** TABLE in the job's name, `PIPELINE.TABLE`. */
   table: string;
-  kind: "load" | "clear" | "replay";
+  kind: "load" | "clear" | "replay" | "maintain";
   /** Absent for a clear, and where the source could not be opened. */
   input?: Dataset;
   output: Dataset;

@@ -4,7 +4,13 @@ import { FEATURES, PRESETS, TECHNICAL_NAMINGS } from "../model/technical.ts";
 import { parseDuration } from "../model/time.ts";
 import { parseType, TYPE_NAMES } from "../model/types.ts";
 import { check } from "./checks.ts";
-import { type Contract, ENFORCEMENTS, EVOLUTION_MODES, MODES } from "./pipeline.ts";
+import {
+  type Contract,
+  DELETE_POLICIES,
+  ENFORCEMENTS,
+  EVOLUTION_MODES,
+  MODES,
+} from "./pipeline.ts";
 import { names, someNames, tableName, tableText, text, textOrNumber } from "./scalars.ts";
 
 // The keys that do not depend on a connector. A message here continues "<the key's path> …".
@@ -143,12 +149,34 @@ const contract = z
   })
   .meta({ id: "Contract" });
 
+const chunk = z.strictObject({
+  column: text.optional().describe("A number or a time; by default the cursor"),
+  from: textOrNumber.optional().describe("The first value"),
+  to: textOrNumber.optional().describe("The end, which is left out"),
+  step: textOrNumber
+    .refine(
+      (value) =>
+        /^(?=.*[1-9])(\d+(\.\d+)?|\d+ ?(minute|hour|day|week|month|quarter|year)s?)$/i.test(value),
+      'must be a positive number, or whole minutes to years, such as "1 day" or "3 months"',
+    )
+    .optional()
+    .describe("The size of each load; by default the whole range"),
+});
+
 export const sinkFields = {
   table: tableName.optional().describe("[SCHEMA.]NAME, or SCHEMA.* for the source's name"),
   strategy: z
     .strictObject({
-      mode: z.enum(MODES).optional().describe("By default full_refresh"),
+      mode: z
+        .enum(MODES)
+        .optional()
+        .describe("By default full_refresh, or cdc_apply for a change log"),
       unique_key: someNames.optional().describe("By default the source's primary key"),
+      delete_policy: z
+        .enum(DELETE_POLICIES)
+        .optional()
+        .describe("For rows gone from the source; by default hard"),
+      backfill: z.strictObject({ chunk }).optional(),
     })
     .meta({ id: "Strategy" })
     .optional(),
@@ -181,4 +209,15 @@ export const openlineage = z.strictObject({
   url: z.string().optional().meta({ description: "Where to send events", secret: true }),
   api_key: z.string().optional().meta({ description: "Sent as a bearer token", secret: true }),
   endpoint: z.string().optional().describe("The path under `url`; by default api/v1/lineage"),
+});
+
+export const state = z.strictObject({
+  url: z
+    .string()
+    .regex(/^(postgres(ql)?:\/\/|$)/i, "must be a PostgreSQL URL")
+    .optional()
+    .meta({
+      description: "A PostgreSQL database for the store, in place of .rowprint/store.db",
+      secret: true,
+    }),
 });

@@ -137,6 +137,15 @@ type Sink =
       options?: ParquetSinkOptions | null | undefined;
     }
   | {
+      type: "postgres";
+      /** Connection URL, such as postgres://user:password@host:5432/database */
+      url: string;
+      /** [SCHEMA.]NAME, or SCHEMA.* for the source's name */
+      table?: TableName | null | undefined;
+      strategy?: Strategy | null | undefined;
+      options?: PostgresSinkOptions | null | undefined;
+    }
+  | {
       type?: "duckdb" | null | undefined;
       /** The database file; it is created if missing */
       path?: string | null | undefined;
@@ -155,6 +164,17 @@ type Sink =
       table?: TableName | null | undefined;
       strategy?: Strategy | null | undefined;
       options?: ParquetSinkOptions | null | undefined;
+      /** The name of a connection in rowprint.yaml */
+      connection: string;
+    }
+  | {
+      type?: "postgres" | null | undefined;
+      /** Connection URL, such as postgres://user:password@host:5432/database */
+      url?: string | null | undefined;
+      /** [SCHEMA.]NAME, or SCHEMA.* for the source's name */
+      table?: TableName | null | undefined;
+      strategy?: Strategy | null | undefined;
+      options?: PostgresSinkOptions | null | undefined;
       /** The name of a connection in rowprint.yaml */
       connection: string;
     };
@@ -253,11 +273,22 @@ type PartialSink =
       options?: ParquetSinkOptions | null | undefined;
       /** The name of a connection in rowprint.yaml */
       connection?: string | null | undefined;
+    }
+  | {
+      type?: "postgres" | null | undefined;
+      /** Connection URL, such as postgres://user:password@host:5432/database */
+      url?: string | null | undefined;
+      /** [SCHEMA.]NAME, or SCHEMA.* for the source's name */
+      table?: TableName | null | undefined;
+      strategy?: Strategy | null | undefined;
+      options?: PostgresSinkOptions | null | undefined;
+      /** The name of a connection in rowprint.yaml */
+      connection?: string | null | undefined;
     };
 
 interface PostgresSourceOptions {
-  /** How changes are found: `column` follows `incremental_column` */
-  incremental_strategy?: "column" | null | undefined;
+  /** How changes are found: `column` follows `incremental_column`; `xmin` needs none */
+  incremental_strategy?: ("column" | "xmin") | null | undefined;
   /** Rows in each chunk that is read, and resumed, on its own; chosen from the table's size */
   chunk_rows?: number | null | undefined;
   /** The cursor: a column that grows with each change */
@@ -283,7 +314,7 @@ interface PostgresSourceOptions {
 }
 interface FileSourceOptions {
   /** Default: from each file's extension */
-  format?: ("csv" | "tsv" | "json" | "jsonl" | "parquet" | "xlsx") | null | undefined;
+  format?: ("csv" | "tsv" | "json" | "jsonl" | "parquet" | "xlsx" | "debezium") | null | undefined;
   /** What separates a CSV file's fields. Default: found in the file */
   delimiter?: string | null | undefined;
   /** Of files with no byte order mark, such as `windows-1252`. Default: UTF-8 */
@@ -342,10 +373,38 @@ interface RecordsSourceOptions {
   max_nesting_depth?: number | null | undefined;
 }
 interface Strategy {
-  /** By default full_refresh */
-  mode?: ("full_refresh" | "incremental_append" | "incremental_merge") | null | undefined;
+  /** By default full_refresh, or cdc_apply for a change log */
+  mode?:
+    | (
+        | "full_refresh"
+        | "incremental_append"
+        | "incremental_merge"
+        | "snapshot_diff"
+        | "scd2"
+        | "cdc_apply"
+        | "backfill"
+      )
+    | null
+    | undefined;
   /** By default the source's primary key */
   unique_key?: string | readonly string[] | null | undefined;
+  /** For rows gone from the source; by default hard */
+  delete_policy?: ("hard" | "soft" | "ignore") | null | undefined;
+  backfill?:
+    | {
+        chunk: {
+          /** A number or a time; by default the cursor */
+          column?: string | null | undefined;
+          /** The first value */
+          from?: string | number | null | undefined;
+          /** The end, which is left out */
+          to?: string | number | null | undefined;
+          /** The size of each load; by default the whole range */
+          step?: string | number | null | undefined;
+        };
+      }
+    | null
+    | undefined;
 }
 interface DuckdbSinkOptions {
   /** Which technical columns rows get; by default `standard` */
@@ -372,6 +431,22 @@ interface Contract {
   max_rejected?: string | number | null | undefined;
 }
 interface ParquetSinkOptions {
+  /** Folders in Hive's layout, by columns or by such as day(COLUMN) */
+  partition_by?: string | readonly string[] | null | undefined;
+  /** Which technical columns rows get; by default `standard` */
+  lineage?: Lineage | null | undefined;
+  /** By default canonical */
+  technical_columns_naming?: ("canonical" | "dpone" | "legacy_compat" | "olake") | null | undefined;
+  /** By default snake_case */
+  naming?: ("snake_case" | "preserve") | null | undefined;
+  /** Allow removing rows that rowprint did not load */
+  adopt?: boolean | null | undefined;
+  /** Child tables; with false, the key and one JSON column */
+  normalization?: Normalization | null | undefined;
+  schema_evolution?: SchemaEvolution | null | undefined;
+  contract?: Contract | null | undefined;
+}
+interface PostgresSinkOptions {
   /** Which technical columns rows get; by default `standard` */
   lineage?: Lineage | null | undefined;
   /** By default canonical */

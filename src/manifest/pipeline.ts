@@ -5,6 +5,9 @@ import type { ColumnType } from "../model/types.ts";
 import type { CheckSpec } from "./checks.ts";
 import type { MapEntry } from "./entry.ts";
 
+/** `log`: its records are changes. `xmin`: it reads the rows that were written since the last load. */
+export type Tracking = "log" | "xmin";
+
 /** What a connector adds to the manifest, beside the keys that every source or sink has. */
 export interface ConnectorSchema {
   /** Keys beside `type`. A field with `.meta({ secret: true })` may hold credentials. */
@@ -13,6 +16,8 @@ export interface ConnectorSchema {
   options: z.ZodObject;
   /** Sources only: it reads named tables, so it takes `table`, `query` and `exclude_tables`. */
   hasTables?: boolean;
+  /** Sources only: how these options make it find changes by itself. */
+  tracking?(options: Record<string, unknown>): Tracking | undefined;
   /** Whether a bare path or URL, as `copy` and `discover` take it, means this connector. */
   keysFor(location: string): Record<string, string> | undefined;
 }
@@ -26,6 +31,8 @@ export interface Project {
   root: string;
   /** Where the store, locks and staged chunks live: `.rowprint` under the root. */
   stateFolder: string;
+  /** `state.url`: the store is in this PostgreSQL database, and not in that folder. */
+  stateUrl?: string;
   /** The process's environment over the project's `.env`. */
   env: Record<string, string | undefined>;
   /** From `rowprint.yaml`; the `OPENLINEAGE_*` variables override it. */
@@ -82,6 +89,7 @@ export interface SourceSpec extends ConnectorSpec {
   table?: TableName;
   query?: string;
   excludeTables: TableName[];
+  tracking?: Tracking;
   cursor?: {
     column: string;
     /** Exactly as written, so that long numbers keep their digits. */
@@ -123,14 +131,35 @@ export interface Contract {
   maxRejected?: { rows: number } | { share: number };
 }
 
-export const MODES = ["full_refresh", "incremental_append", "incremental_merge"] as const;
+export const MODES = [
+  "full_refresh",
+  "incremental_append",
+  "incremental_merge",
+  "snapshot_diff",
+  "scd2",
+  "cdc_apply",
+  "backfill",
+] as const;
 export type Mode = (typeof MODES)[number];
+
+export const DELETE_POLICIES = ["hard", "soft", "ignore"] as const;
+export type DeletePolicy = (typeof DELETE_POLICIES)[number];
+
+/** Values are as written. `to` is excluded. */
+export interface BackfillRange {
+  column?: string;
+  from?: string;
+  to?: string;
+  step?: string;
+}
 
 export interface SinkSpec extends ConnectorSpec {
   /** The name is `*` where the table is named after its source; the schema may be empty. */
   table: TableName;
   mode: Mode;
   uniqueKey?: string[];
+  deletePolicy: DeletePolicy;
+  backfill?: BackfillRange;
   /** The preset with the manifest's features switched on and off. */
   features: Feature[];
   technicalNaming: TechnicalNaming;

@@ -84,7 +84,11 @@ function readSettings(file: Entry, connectors: Connectors) {
   problems.throwIfAny();
   // `${NAME:-}` leaves a setting unset.
   const given = Object.entries(settings?.openlineage ?? {}).filter(([, value]) => value !== "");
-  return { connections, openlineage: Object.fromEntries(given) };
+  return {
+    connections,
+    stateUrl: settings?.state?.url || undefined,
+    openlineage: Object.fromEntries(given),
+  };
 }
 
 /** Finds the project and reads its settings. Creates nothing. */

@@ -83,6 +83,7 @@ export function projectSchema<T extends z.ZodType>(connectionOfAnyType: T) {
   return z.strictObject({
     $schema: fields.pipelineFields.$schema,
     connections: z.record(z.string(), connectionOfAnyType).optional().describe("By name"),
+    state: fields.state.optional(),
     openlineage: fields.openlineage.optional(),
   });
 }

@@ -44,7 +44,12 @@ export function secretsOf(entry: Entry, project: Project, connectors: Connectors
   const keys = secretKeys(connectors);
   const { env, openlineage: backend, connections } = project;
   const values = [entry, ...connections.values()].flatMap((it) => secretValues(it, keys));
-  const addresses = [...values, backend.url ?? "", env.OPENLINEAGE_URL ?? ""];
+  const addresses = [
+    ...values,
+    project.stateUrl ?? "",
+    backend.url ?? "",
+    env.OPENLINEAGE_URL ?? "",
+  ];
   const tokens = [backend.api_key ?? "", env.OPENLINEAGE_API_KEY ?? "", env[MASK_KEY] ?? ""];
   return [...new Set([...addresses.flatMap(secretParts), ...tokens])].filter((it) => it !== "");
 }

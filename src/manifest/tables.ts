@@ -8,19 +8,25 @@ import { inherit } from "./inherit.ts";
 import type { ColumnSpec, SinkSpec, SourceSpec, TableSpec } from "./pipeline.ts";
 import { checkColumn, checkPair, checkSink, checkSource } from "./rules.ts";
 import { connectorsOf, type Side } from "./schema.ts";
+import { checkStrategy } from "./strategy-rules.ts";
 import { validate } from "./validate.ts";
 
 type CommonSource = z.output<typeof commonSource>;
 type CommonSink = z.output<typeof commonSink>;
 type SinkOptions = NonNullable<CommonSink["options"]>;
 
-export function sourceSpec({ spec, common }: Endpoint<CommonSource>): SourceSpec | undefined {
+export function sourceSpec({
+  spec,
+  common,
+  connector,
+}: Endpoint<CommonSource>): SourceSpec | undefined {
   if (!spec || !common) return undefined;
   const { options = {} } = common;
   const { incremental_column: cursor, initial_value: initialValue, lookback } = options;
   return {
     ...spec,
     id: common.id,
+    tracking: connector?.tracking?.(spec.options),
     table: common.table,
     query: common.query,
     excludeTables: common.exclude_tables ?? [],
@@ -38,10 +44,10 @@ export function sourceSpec({ spec, common }: Endpoint<CommonSource>): SourceSpec
 }
 
 /** Nesting and the preset `hierarchical` each turn the other on, unless the manifest says otherwise. */
-function structureOf({
-  lineage = true,
-  normalization = true,
-}: SinkOptions): Pick<SinkSpec, "features" | "normalization"> {
+function structureOf(
+  { lineage = true, normalization = true }: SinkOptions,
+  isLog: boolean,
+): Pick<SinkSpec, "features" | "normalization"> {
   const {
     enabled = true,
     preset,
@@ -54,24 +60,28 @@ function structureOf({
     : normalization && enabled && preset === "hierarchical";
   const inPreset: readonly Feature[] =
     PRESETS[enabled ? (preset ?? (isNested ? "hierarchical" : "standard")) : "off"];
+  const usual: readonly Feature[] =
+    isLog && enabled ? [...inPreset, "operations", "changes"] : inPreset;
   return {
-    features: FEATURES.filter((feature) => features[feature] ?? inPreset.includes(feature)),
+    features: FEATURES.filter((feature) => features[feature] ?? usual.includes(feature)),
     normalization: isNested
       ? { kind: "nested", objects: nested?.objects ?? "tables", maxDepth: nested?.max_depth }
       : { kind: normalization ? "flat" : "document" },
   };
 }
 
-function sinkSpec({ spec, common }: Endpoint<CommonSink>): SinkSpec | undefined {
+function sinkSpec({ spec, common }: Endpoint<CommonSink>, isLog: boolean): SinkSpec | undefined {
   if (!spec || !common) return undefined;
   const { strategy = {}, options = {} } = common;
-  const structure = structureOf(options);
+  const structure = structureOf(options, isLog);
   const usualEnforcement = structure.features.includes("quarantine") ? "quarantine" : "strict";
   return {
     ...spec,
     ...structure,
     table: common.table ?? { schema: "", name: "*" },
-    mode: strategy.mode ?? "full_refresh",
+    mode: strategy.mode ?? (isLog ? "cdc_apply" : "full_refresh"),
+    deletePolicy: strategy.delete_policy ?? "hard",
+    backfill: strategy.backfill?.chunk,
     uniqueKey: strategy.unique_key,
     technicalNaming: options.technical_columns_naming ?? "canonical",
     naming: options.naming ?? "snake_case",
@@ -132,7 +142,9 @@ export function readTable(
 
   const columns = columnSpecs(find(table, "columns"), reading);
   const checks = checkSpecs(find(table, "checks"), reading);
-  const [source, sink] = [from && sourceSpec(from), to && sinkSpec(to)];
+  const source = from && sourceSpec(from);
+  const sink = to && sinkSpec(to, source?.tracking === "log");
+  if (from && to && source && sink) checkStrategy({ from, to, source, sink }, reading.problems);
   if (!source || !sink) return undefined;
   const [description, owner, layer] = ["description", "owner", "layer"].map((key) =>
     textOf(find(table, key)),

@@ -39,7 +39,13 @@ const Checkpoint = z.object({
   load_id: z.string(),
   pipeline: z.string(),
   mode: z.string(),
+  /** The table holds versions or marked rows, which no source could give again. */
+  keeps_history: z.boolean().default(false),
+  /** A backfill with no key has loaded it. */
+  replaced_ranges: z.boolean(),
   settings: Settings,
+  /** An unfinished backfill: what it covers, and how many of its chunks are committed. */
+  backfill: z.object({ plan: z.string(), done: z.int() }).optional(),
   cursor: z.object({ value: z.string(), type: StoredType }).nullable(),
   /** The columns of this source's first rows: those that all of its rows in the target have. */
   first_columns: z.array(z.string()),

@@ -7,6 +7,10 @@ export interface TargetColumn {
   /** Absent where rowprint has no equal of the sink's type, and so cannot write the column. */
   type: ColumnType | undefined;
   nativeType: string;
+  /** The sink refuses NULL here. */
+  isRequired?: boolean;
+  /** The only texts that it takes, if it is an enum. */
+  labels?: string[];
 }
 
 /** A sink's table at one moment. */

@@ -39,6 +39,13 @@ const ROLE_TYPES = {
   run_id: "text",
   changed_at: "timestamptz",
   position: "text",
+  row_hash: "text",
+  valid_from_at: "timestamptz",
+  valid_to_at: "timestamptz",
+  is_current: "boolean",
+  deleted_at: "timestamptz",
+  deleted_marker: "boolean",
+  xmin: "bigint",
 } as const satisfies Record<string, ColumnType>;
 
 /** What a technical column holds, whatever it is called. */
@@ -64,7 +71,12 @@ const FEATURE_ROLES: Record<Feature, Role[]> = {
 interface NamingRules {
   prefix: string;
   /** Columns with names of their own. Each stands in for the role that it `replaces`. */
-  aliases: { name: string; role: Role; replaces?: Role; when: "always" | "in_target" }[];
+  aliases: {
+    name: string;
+    role: Role;
+    replaces?: Role;
+    when: "always" | "in_target" | "needed_and_in_target";
+  }[];
 }
 
 export const RESERVED_PREFIX = "__rowprint__";
@@ -77,6 +89,19 @@ const NAMINGS: Record<TechnicalNaming, NamingRules> = {
     aliases: [
       { name: "meta__load_dtm", role: "first_loaded_at", when: "in_target" },
       { name: "meta__update_dtm", role: "loaded_at", replaces: "loaded_at", when: "in_target" },
+      {
+        name: "meta__delete_dtm",
+        role: "deleted_at",
+        replaces: "deleted_at",
+        when: "needed_and_in_target",
+      },
+      {
+        name: "__dpone_deleted_marker",
+        role: "deleted_marker",
+        replaces: "deleted_marker",
+        when: "needed_and_in_target",
+      },
+      { name: "meta__xmin", role: "xmin", replaces: "xmin", when: "needed_and_in_target" },
     ],
   },
   olake: {
@@ -102,10 +127,14 @@ export function technicalColumns(
 ): TechnicalColumn[] {
   const { prefix, aliases } = NAMINGS[naming];
   const present = new Set(targetColumns.map((name) => name.toLowerCase()));
-  const used = aliases.filter(({ name, when }) => when === "always" || present.has(name));
-  const prefixed = FEATURES.flatMap((feature) =>
+  const used = aliases.filter(
+    ({ name, role, when }) =>
+      when === "always" || (present.has(name) && (when === "in_target" || needed.includes(role))),
+  );
+  const ofFeatures = FEATURES.flatMap((feature) =>
     FEATURE_ROLES[feature].filter((role) => features.includes(feature) || needed.includes(role)),
-  )
+  );
+  const prefixed = [...new Set([...ofFeatures, ...needed])]
     .filter((role) => !used.some(({ replaces }) => replaces === role))
     .map((role) => ({ role, name: prefix + role }));
   return [...prefixed, ...used].map(({ role, name }) => ({ role, name, type: ROLE_TYPES[role] }));

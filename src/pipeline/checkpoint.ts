@@ -14,7 +14,7 @@ import { technicalPrefix } from "../model/technical.ts";
 import type { Layout } from "../shape/layout.ts";
 import { snakeCase } from "../shape/names.ts";
 import { connectorOf, connectors } from "./connectors.ts";
-import { NAMED_AFTER_SOURCE, type Task } from "./task.ts";
+import { NAMED_AFTER_SOURCE, takesOver, type Task } from "./task.ts";
 
 /** Child rows are found by technical columns, so their prefix counts too. */
 function describeNormalization({ normalization, technicalNaming }: SinkSpec): string {
@@ -135,7 +135,7 @@ export function nextState({
   return {
     format: state.format,
     version: state.version + 1,
-    owned: state.owned || task.spec.sink.adopt || (isNew && layout.staged.length > 0),
+    owned: state.owned || takesOver(task) || (isNew && layout.staged.length > 0),
     named_for: task.spec.sink.table.name === NAMED_AFTER_SOURCE ? task.identity : state.named_for,
     ...layout.saved,
     children,

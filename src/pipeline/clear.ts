@@ -13,7 +13,7 @@ import type { OpenLoad } from "./open-load.ts";
 import { resolveDestinations } from "./resolve-tasks.ts";
 import { inRun, recordLoad, type Run } from "./run-scope.ts";
 import { StagingArea } from "./staging-area.ts";
-import { type Destination, type FailedTask, lockNameOf, targetKey } from "./task.ts";
+import { type Destination, type FailedTask, lockNameOf, takesOver, targetKey } from "./task.ts";
 import { type Job, type Options, withWorkspace } from "./workspace.ts";
 
 /** The name map stays, so that columns keep their names when the table is loaded again. */
@@ -42,7 +42,12 @@ async function emptying(
         evolution: NO_EVOLUTION,
         changes,
       })),
-      state: { ...state, version: state.version + 1, owned: state.owned || adopt, checkpoints: [] },
+      state: {
+        ...state,
+        version: state.version + 1,
+        owned: state.owned || takesOver(destination),
+        checkpoints: [],
+      },
       load: {
         ...load,
         status: "committed",

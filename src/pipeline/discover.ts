@@ -42,6 +42,9 @@ function describe({
     primary_key: primaryKey,
     cursor_columns: cursors.map(({ name }) => name),
     modes: MODES.filter((mode) => {
+      if (mode === "cdc_apply") return false;
+      if (mode === "snapshot_diff" || mode === "backfill")
+        return mode !== "backfill" || cursors.length > 0;
       const { replaces, needsKey } = strategies[mode];
       return needsKey ? primaryKey.length > 0 : replaces || findsNewRows;
     }),

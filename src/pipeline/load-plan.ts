@@ -1,12 +1,16 @@
+import { comparesWhole } from "../manifest/modes.ts";
 import { formatTable } from "../model/dataset.ts";
 import { RowprintError } from "../model/errors.ts";
 import type { Checkpoint } from "../model/table-state.ts";
 import { findColumn, isForeign, type Target } from "../model/target.ts";
-import type { ColumnType } from "../model/types.ts";
+import { type ColumnType, isInstant, isNumeric } from "../model/types.ts";
 import { type Cursor, cursorOf, lowerBound } from "../shape/cursor.ts";
 import { type Layout, planLayout } from "../shape/layout.ts";
 import { maskColumns } from "../shape/masks/masker.ts";
+import { meansPath } from "../shape/paths.ts";
 import { profileStored } from "../shape/profile.ts";
+import type { Recipe } from "../shape/recipe.ts";
+import { noSuchColumn } from "../shape/selection.ts";
 import { type Survey, surveyColumns } from "../shape/survey.ts";
 import type { OpenSink } from "../sinks/sink.ts";
 import type { ReadRequest } from "../sources/source.ts";
@@ -14,9 +18,10 @@ import { strategies } from "../strategies/registry.ts";
 import type { Strategy } from "../strategies/strategy.ts";
 import { checkpointToResume } from "./checkpoint.ts";
 import { refuseChildTable } from "./child-tables.ts";
+import { holdsHistory, refuseLossOfHistory, refuseOtherSources } from "./kept-history.ts";
 import { type Masking, planMasking } from "./masking.ts";
 import { namingRules } from "./table-names.ts";
-import type { Destination, Task } from "./task.ts";
+import { type Destination, takesOver, type Task } from "./task.ts";
 import type { Workspace } from "./workspace.ts";
 
 export type Purpose = "load" | "rebuild" | "replay";
@@ -30,6 +35,10 @@ export interface LoadPlan {
   replaces: boolean;
   /** `--full-refresh`: the target's columns and types bind nothing either. */
   rebuilds: boolean;
+  /** It reads all of the source, and a stored row that it does not find is gone. */
+  readsAll: boolean;
+  /** `--full-refresh` of a table that holds history: it is read again, and its rows stay. */
+  reconciles: boolean;
   /** Its rows come from the quarantine, so the checkpoint stays where it is. */
   replays: boolean;
   checkpoint: Checkpoint | undefined;
@@ -43,6 +52,7 @@ export interface Shape {
   cursor: Cursor | undefined;
   /** The lowest cursor value that is read. */
   from: string | undefined;
+  range: Recipe["range"];
 }
 
 export function requireOwnership({ spec, table }: Destination, target: Target): void {
@@ -51,8 +61,29 @@ export function requireOwnership({ spec, table }: Destination, target: Target): 
     "sink",
     `This would remove rows from ${formatTable(table)}, which rowprint did not create`,
     {
-      hint: "Choose another sink.table, or set sink.options.adopt: true to let rowprint take this one over.",
+      hint: "Choose another sink.table, or set sink.options.adopt: true to let rowprint remove its rows.",
     },
+  );
+}
+
+/** A part of the source must not replace the whole table. */
+function strategyFor({ spec, chunk }: Task, replays: boolean): Strategy {
+  const own = strategies[spec.sink.mode];
+  if (!own.replaces) return own;
+  return replays ? strategies.incremental_append : chunk ? strategies.backfill : own;
+}
+
+/** A chunk with no key takes the place of all that the table has in its range. */
+export function replacesRange({ task, strategy }: Pick<LoadPlan, "task" | "strategy">): boolean {
+  const key = task.spec.sink.uniqueKey ?? task.stream.primaryKey;
+  return task.chunk !== undefined && strategy === strategies.backfill && key.length === 0;
+}
+
+function replayOfRange({ table }: Task): RowprintError {
+  return new RowprintError(
+    "state",
+    `${formatTable(table)} was backfilled with no key, so a replay could repeat rows that it has`,
+    { hint: "Run the backfill again instead, which reads its rejected rows again too." },
   );
 }
 
@@ -61,10 +92,10 @@ export async function planLoad(
   task: Task,
   purpose: Purpose,
 ): Promise<LoadPlan> {
-  const { mode, uniqueKey } = task.spec.sink;
-  const [rebuilds, replays] = [purpose === "rebuild", purpose === "replay"];
-  const strategy =
-    replays && !strategies[mode].needsKey ? strategies.incremental_append : strategies[mode];
+  const { spec, chunk } = task;
+  const { uniqueKey } = spec.sink;
+  const replays = purpose === "replay";
+  const strategy = strategyFor(task, replays);
   if (strategy.needsKey && !uniqueKey && task.stream.primaryKey.length === 0)
     throw keyRequired(task);
   const describe = async (open: OpenSink) => {
@@ -73,11 +104,34 @@ export async function planLoad(
     return found;
   };
   const target = await task.sink.use("read", describe, workspace.signal);
+  refuseLossOfHistory(task, target, purpose === "rebuild");
+  const reconciles = purpose === "rebuild" && holdsHistory(target);
+  const rebuilds = purpose === "rebuild" && !reconciles;
   const replaces = strategy.replaces || rebuilds;
   if (replaces) requireOwnership(task, target);
-  const checkpoint = replaces ? undefined : checkpointToResume(task, target, workspace.warn);
+  const checkpoint =
+    replaces || reconciles ? undefined : checkpointToResume(task, target, workspace.warn);
+  if (replacesRange({ task, strategy })) refuseOtherSources(task, target);
+  if (replays && checkpoint?.replaced_ranges) throw replayOfRange(task);
   const masking = planMasking(workspace, task, target, { replaces, rebuilds });
-  return { task, strategy, target, replaces, rebuilds, replays, checkpoint, masking };
+  const isWholeAgain =
+    reconciles &&
+    spec.source.tracking !== "log" &&
+    spec.source.id === undefined &&
+    spec.source.cursor?.initialValue === undefined;
+  const readsAll = !replays && !chunk && (comparesWhole(spec) || isWholeAgain);
+  return {
+    task,
+    strategy,
+    target,
+    replaces,
+    rebuilds,
+    readsAll,
+    reconciles,
+    replays,
+    checkpoint,
+    masking,
+  };
 }
 
 function keyRequired({ spec, stream }: Task): RowprintError {
@@ -102,14 +156,39 @@ export function layOut(plan: LoadPlan, survey: Survey, open?: OpenSink): Promise
     rebuilds,
     replays,
     isOwned: !isForeign(target),
+    takesOver: takesOver(task),
     rules: namingRules(task),
     storedType: (type) => sink.storedType(type),
     profileStored(table, column) {
       const profile = async (held: OpenSink) =>
-        profileStored(held.db, await held.rows(target, table), column);
+        profileStored(held.db, await held.rows(target, table, { columns: [column] }), column);
       return open ? profile(open) : sink.use("read", profile);
     },
   });
+}
+
+function rangeOf({ chunk }: Task, { columns }: Layout): Recipe["range"] {
+  if (!chunk || columns.length === 0) return undefined;
+  const { from, to } = chunk;
+  const column = columns.find(
+    ({ name, path }) => name === chunk.column || meansPath(chunk.column, path),
+  );
+  if (!column)
+    throw noSuchColumn(
+      "The backfill",
+      chunk.column,
+      columns.map(({ name }) => name),
+    );
+  const cursor = cursorOf(column);
+  if (to.includes(":") ? isInstant(cursor.type) : isNumeric(cursor.type))
+    return { cursor, from, to };
+  throw new RowprintError(
+    "source",
+    `Cannot backfill from ${from} to ${to} by ${column.name}, which is ${column.type}`,
+    {
+      hint: "Give numbers for a column of numbers, and times for a column of dates or timestamps.",
+    },
+  );
 }
 
 export async function planShape(
@@ -124,22 +203,25 @@ export async function planShape(
   const options = task.spec.source.cursor;
   // A cursor that has only been NULL has no type to compare in yet.
   const cursor = layout.cursor && cursorOf(layout.cursor);
-  const canBound = cursor && options && !layout.cursor?.isUntyped && !plan.replays;
+  const canBound = cursor && options && !layout.cursor?.isUntyped && !plan.replays && !task.chunk;
   // A source that keeps its own position gives only what is new, however low its cursor.
   const saved = checkpoint?.position === null ? checkpoint.cursor : null;
   const from = canBound
     ? await engine.session((db) => lowerBound(db, cursor, options, saved))
     : undefined;
-  return { survey, layout, cursor, from };
+  return { survey, layout, cursor, from, range: rangeOf(task, layout) };
 }
 
 export async function planRead(workspace: Workspace, plan: LoadPlan): Promise<ReadRequest> {
-  const { task, target, replaces, checkpoint } = plan;
+  const { task, target, replaces, readsAll, checkpoint } = plan;
   const { columns, kind } = task.stream;
   const shape =
     columns &&
     (await planShape(workspace, plan, surveyColumns(maskColumns(columns, plan.masking.masks))));
   const cursorColumn = kind === "table" ? shape?.layout.cursor?.source : undefined;
+  const range = kind === "table" ? shape?.range : undefined;
+  const sourceOf = (name: string) =>
+    shape?.layout.columns.find((column) => column.name === name)?.source ?? name;
   const keptNames = replaces ? [] : target.state.names;
   return {
     columns: shape?.layout.fields,
@@ -151,7 +233,9 @@ export async function planRead(workspace: Workspace, plan: LoadPlan): Promise<Re
       cursorColumn !== undefined && shape?.from !== undefined
         ? { column: cursorColumn, from: shape.from }
         : undefined,
-    replaces,
-    position: checkpoint?.position ?? undefined,
+    range: range && { from: range.from, to: range.to, column: sourceOf(range.cursor.column) },
+    key: task.spec.sink.uniqueKey,
+    replaces: replaces || readsAll,
+    position: readsAll || task.chunk ? undefined : (checkpoint?.position ?? undefined),
   };
 }

@@ -55,6 +55,7 @@ export function remarkOnCommit(
     const isNew = findColumn(add, name) ?? findColumn(retype, name);
     return (
       isNew &&
+      !tables[0].nativeTypes?.has(name) &&
       !declared &&
       typed &&
       (typed.storedAsText || (type.startsWith("text") && typed.type !== type))

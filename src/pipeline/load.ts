@@ -6,6 +6,7 @@ import type { Load } from "../model/load.ts";
 import { now } from "../model/time.ts";
 import type { OpenSink } from "../sinks/sink.ts";
 import { describeCheckpoint } from "./checkpoint.ts";
+import { isChecked } from "./checks/order.ts";
 import { refuseIfFailed, runChecks } from "./checks/run.ts";
 import { prepareCommit, type PreparedCommit } from "./commit.ts";
 import { lineageOf } from "./load-lineage.ts";
@@ -54,7 +55,7 @@ async function attempt(
 ): Promise<Load> {
   const { workspace, store } = run;
   const plan = await planLoad(workspace, task, purpose);
-  load.note({ checkpoint_from: describeCheckpoint(plan.checkpoint) });
+  load.note({ checkpoint_from: task.chunk?.from ?? describeCheckpoint(plan.checkpoint) });
   const request = await planRead(workspace, plan);
   const { run_id, load_id, started_at } = load.record;
   const stamp = {
@@ -89,6 +90,8 @@ async function attempt(
     position,
     load: load.record,
     quarantine,
+    stamp,
+    warn: (message: string) => workspace.warn(`${formatTable(task.table)}: ${message}`),
     newPath: () => area.newPath(),
   };
   const prepared = await load.commit(async (open) => {
@@ -96,7 +99,12 @@ async function attempt(
     const next = await prepareCommit(open, job);
     await storeSetAside(open.db, job, next, workspace.pipeline.secrets);
     const inspect =
-      task.spec.checks.length > 0 ? () => check(run, task, load, open, next) : undefined;
+      task.spec.checks.length > 0
+        ? {
+            reads: (name: string) => isChecked(task, name),
+            run: () => check(run, task, load, open, next),
+          }
+        : undefined;
     return { ...next, commit: { ...next.commit, inspect }, lineage: lineageOf(plan, staged, next) };
   });
   remarkOnCommit(workspace, plan, prepared);

@@ -1,5 +1,6 @@
 import { streamQuery, type RowHandler } from "../engine/user-query.ts";
 import { RowprintError } from "../model/errors.ts";
+import { mentions } from "../shape/sql-names.ts";
 import { ledgerTableOf } from "./ledger.ts";
 import { destinationOf } from "./task.ts";
 import { isSelected } from "./resolve-tasks.ts";
@@ -32,7 +33,7 @@ export function querySink(
     await first.sink.use(
       "read",
       async (open) => {
-        await open.exposeTables(ledgerTableOf(first.spec.sink));
+        await open.exposeTables(ledgerTableOf(first.spec.sink), (name) => mentions(sql, name));
         await streamQuery(open.db, sql, onRows);
       },
       options.signal,

@@ -1,16 +1,19 @@
 import { selectRows } from "../engine/rows.ts";
 import type { Session } from "../engine/session.ts";
-import { type Sql, textList } from "../engine/sql.ts";
+import { quoteName, type Sql, textList } from "../engine/sql.ts";
 import { sha256 } from "../model/ids.ts";
 import type { Load } from "../model/load.ts";
 import type { Rejection } from "../model/rejection.ts";
 import { redact } from "../model/secrets.ts";
 import type { SourceSpec } from "../manifest/pipeline.ts";
+import type { Field } from "../shape/field.ts";
 import { typedKey } from "../shape/rejections.ts";
+import { keyText } from "../shape/root-table.ts";
 import type { Scope } from "../store/quarantine.ts";
 import { writtenRecords } from "../strategies/descendants.ts";
 import type { ChangeSet } from "../strategies/strategy.ts";
 import type { CommitJob, PreparedCommit } from "./commit.ts";
+import type { LoadPlan } from "./load-plan.ts";
 import { sourceKey, targetKey, type Task } from "./task.ts";
 
 const PAGE = 5000;
@@ -31,6 +34,39 @@ export function writtenSource(
 ): string {
   const texts = Object.values(keys).filter((value) => typeof value === "string");
   return sha256(redact(JSON.stringify([texts, table, query]), secrets));
+}
+
+/** Whether the load reads all that earlier ones did, so that its rejected rows replace theirs. */
+function startsAfresh({ task, strategy, checkpoint, readsAll, replaces }: LoadPlan): boolean {
+  const { cursor, tracking } = task.spec.source;
+  if (task.replay || task.chunk) return replaces;
+  return (
+    !checkpoint ||
+    readsAll ||
+    (strategy.needsKey && task.stream.kind === "table" && !cursor && !tracking)
+  );
+}
+
+/** A replay must not bring back a row that a later change deleted. */
+async function outdateDeleted(
+  db: Session,
+  { plan, staged: { rows, layout }, quarantine }: CommitJob,
+): Promise<void> {
+  const scope = scopeOf(plan.task);
+  if (rows.count === 0 || (await quarantine.count(scope)) === 0) return;
+  const fields = layout.key.map(({ source, name }): Field => ({
+    kind: "text",
+    name: source,
+    text: `${quoteName(name)}::text`,
+  }));
+  const gone = await db.texts(
+    `select distinct ${keyText(layout, fields)} from ${selectRows(rows)} where "#op" in ('delete', 'truncate')`,
+  );
+  const keys = gone.flat();
+  await quarantine.outdate(
+    scope,
+    keys.includes(null) ? undefined : keys.filter((key) => key !== null),
+  );
 }
 
 /** A read that overlaps the last one meets the same bad rows again; they are left out, copy for copy. */
@@ -58,10 +94,20 @@ export async function listSetAside(
   if (rejections.count === 0 && !plan.replays)
     return { quarantined_rows: 0, coerced_rows: 0, nulled_rows: 0 };
   const hasRecords = rows.columns.some(({ name }) => name === "#record");
-  const overlaps = plan.checkpoint && cursor && !plan.replays;
+  const { tracking } = plan.task.spec.source;
+  const goesOn = plan.checkpoint && (cursor ?? tracking === "xmin");
+  const overlaps = (plan.task.chunk ?? goesOn) && !plan.replays && !startsAfresh(plan);
+  const truncate =
+    tracking === "log" && hasRecords
+      ? `(select max("#record") from ${selectRows(rows)} where "#op" = 'truncate')`
+      : "null";
   const all = `(select *, row_number() over () as "#place" from ${selectRows(rejections)})`;
   const fresh = overlaps
-    ? await withoutKnown(db, all, await quarantine.fingerprints(scopeOf(plan.task)))
+    ? await withoutKnown(
+        db,
+        all,
+        await quarantine.fingerprints(scopeOf(plan.task), plan.task.chunk),
+      )
     : all;
   const lastOfKey =
     hasRecords && plan.strategy.needsKey
@@ -69,8 +115,8 @@ export async function listSetAside(
       : `select null::text as typed_key, null::bigint as "#last"`;
   await db.run(
     `create or replace temp table set_aside as
-     select *, kind = 'nulled' or coalesce("#last" <= "#record", true) as is_latest from ${fresh} left join (${lastOfKey}) using (typed_key)
-     where kind = 'rejected' ${hasRecords ? `or "#record" in (${writtenRecords(changes)})` : ""}
+     select *, kind = 'nulled' or coalesce(greatest("#last", ${truncate}) <= "#record", true) as is_latest from ${fresh} left join (${lastOfKey}) using (typed_key)
+     where kind = 'rejected' or (kind = 'nulled' and ${plan.readsAll}) ${hasRecords ? `or "#record" in (${writtenRecords(changes)})` : ""}
      order by min("#place") over (partition by file), record_number, "#place"`,
   );
   const counts = new Map(
@@ -113,13 +159,20 @@ async function* pagesOfSetAside(db: Session, kinds: string[]): AsyncGenerator<Re
 /** Brings the store in line with `set_aside`. None of it counts until the load has committed. */
 export async function storeSetAside(
   db: Session,
-  { plan: { task, replaces, checkpoint }, quarantine }: CommitJob,
+  job: CommitJob,
   { commit: { load }, outcome }: PreparedCommit,
   secrets: readonly string[],
 ): Promise<void> {
+  const { plan, quarantine } = job;
+  const { task, replaces, readsAll } = plan;
   const scope = scopeOf(task);
-  if (!checkpoint)
-    await quarantine.closeAll(replaces ? { target_key: scope.target_key } : scope, load.load_id);
+  if (task.spec.source.tracking === "log" && !task.replay) await outdateDeleted(db, job);
+  if (startsAfresh(plan))
+    await quarantine.closeAll(
+      replaces || readsAll ? { target_key: scope.target_key } : scope,
+      load.load_id,
+    );
+  if (task.chunk) await quarantine.closeChunk(scope, task.chunk, load.load_id);
   await task.replay?.settle(db, load, outcome.changes);
   if (load.quarantined_rows + load.nulled_rows === 0) return;
   const saved: SavedStream = {

@@ -1,5 +1,6 @@
 import { basename } from "node:path";
 import type { LimitFunction } from "p-limit";
+import { comparesWhole } from "../manifest/modes.ts";
 import { formatTable, type TableName } from "../model/dataset.ts";
 import { RowprintError } from "../model/errors.ts";
 import { isSameSource } from "../model/table-state.ts";
@@ -101,11 +102,13 @@ function refuseClashes(tasks: Task[]): void {
     }
     if (
       others.length > 0 &&
-      [...others, task].some(({ spec }) => strategies[spec.sink.mode].replaces)
+      [...others, task].some(
+        ({ spec }) => strategies[spec.sink.mode].replaces || comparesWhole(spec),
+      )
     ) {
       throw new RowprintError(
         "manifest",
-        `Several sources load ${formatTable(task.table)}, and a full refresh of one would remove the others' rows`,
+        `Several sources load ${formatTable(task.table)}, and a full read of one would remove the others' rows`,
         {
           hint: "Give each its own sink.table, or use incremental_append or incremental_merge.",
         },

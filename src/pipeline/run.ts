@@ -2,6 +2,7 @@ import { formatTable } from "../model/dataset.ts";
 import { RowprintError } from "../model/errors.ts";
 import type { Load, RunResult } from "../model/load.ts";
 import { redact } from "../model/secrets.ts";
+import { chunksToLoad } from "./backfill.ts";
 import { inCheckOrder } from "./checks/order.ts";
 import { loadTask } from "./load.ts";
 import { noSuchTable, resolveTasks } from "./resolve-tasks.ts";
@@ -18,12 +19,18 @@ import {
 } from "./task.ts";
 import { type Job, type Options, withWorkspace } from "./workspace.ts";
 
-function runTask(run: Run, task: Task | FailedTask, rebuilds: boolean): Promise<Load> {
+interface Settings {
+  fullRefresh?: boolean;
+  /** Backfills this range of every table. */
+  range?: { from: string; to: string };
+}
+
+function runLoad(run: Run, task: Task | FailedTask, rebuilds: boolean): Promise<Load> {
   const { query } = task.spec.source;
   const description = {
     kind: "load",
     source: sourceTableOf(task),
-    strategy: task.spec.sink.mode,
+    strategy: isRunnable(task) && task.chunk ? "backfill" : task.spec.sink.mode,
     query: query && redact(query, run.workspace.pipeline.secrets),
   } as const;
   if (!isRunnable(task))
@@ -36,13 +43,33 @@ function runTask(run: Run, task: Task | FailedTask, rebuilds: boolean): Promise<
   );
 }
 
+/** One load, or a backfill's loads up to the first that fails. */
+async function runTask(
+  run: Run,
+  task: Task | FailedTask,
+  { fullRefresh = false, range }: Settings,
+): Promise<Load[]> {
+  if (!isRunnable(task) || (!range && task.spec.sink.mode !== "backfill"))
+    return [await runLoad(run, task, fullRefresh)];
+  const parts = await chunksToLoad(run.workspace, task, range, fullRefresh).then(
+    (chunks) => chunks.map((chunk) => ({ ...task, chunk })),
+    (error: unknown): FailedTask[] => [{ ...task, error }],
+  );
+  const loads: Load[] = [];
+  for (const part of parts) {
+    loads.push(await runLoad(run, part, fullRefresh && loads.length === 0));
+    if (loads.at(-1)?.status !== "committed") break;
+  }
+  return loads;
+}
+
 /** Tables load side by side, as far as `inCheckOrder` lets them. */
 async function runTasks(
   run: Run,
   tasks: (Task | FailedTask)[],
-  fullRefresh: boolean,
+  { fullRefresh, range }: Settings,
 ): Promise<Load[]> {
-  const started = new Map<Task | FailedTask, Promise<Load>>();
+  const started = new Map<Task | FailedTask, Promise<Load[]>>();
   const targets = new Set<string>();
   for (const [task, earlier] of inCheckOrder(tasks)) {
     // Only the first may rebuild the table, or each would remove the rows of those before it.
@@ -51,20 +78,17 @@ async function runTasks(
     const turn = Promise.all(earlier.flatMap((other) => started.get(other) ?? []));
     started.set(
       task,
-      turn.then(() => runTask(run, task, rebuilds)),
+      turn.then(() => runTask(run, task, { fullRefresh: rebuilds, range })),
     );
   }
   const loads = tasks.flatMap((task) => started.get(task) ?? []);
   await Promise.allSettled(loads);
-  return Promise.all(loads);
+  return (await Promise.all(loads)).flat();
 }
 
 /** Runs the pipelines in turn, as one trace. A load that fails is in the result, and stops no other. */
-export async function runPipelines(
-  jobs: Job[],
-  options: Options & { fullRefresh?: boolean },
-): Promise<RunResult> {
-  const { select = [], fullRefresh = false, signal } = options;
+export async function runPipelines(jobs: Job[], options: Options & Settings): Promise<RunResult> {
+  const { select = [], signal } = options;
   const results: RunResult[] = [];
   let unmatched = select;
   for (const job of jobs) {
@@ -87,7 +111,7 @@ export async function runPipelines(
           workspace.warn(error.message);
         }
         if (tasks.length === 0) return undefined;
-        return inRun(workspace, results[0]?.trace_id, (run) => runTasks(run, tasks, fullRefresh));
+        return inRun(workspace, results[0]?.trace_id, (run) => runTasks(run, tasks, options));
       },
       job.project.stateFolder,
     );

@@ -2,6 +2,7 @@ import pLimit from "p-limit";
 import { concatRows, type Rows } from "../engine/rows.ts";
 import type { Session } from "../engine/session.ts";
 import { formatTable } from "../model/dataset.ts";
+import { NO_COLUMNS } from "../model/table-state.ts";
 import { HeaderSpellings } from "../shape/headers.ts";
 import type { Layout } from "../shape/layout.ts";
 import { checkRecordDepth } from "../shape/limits.ts";
@@ -10,7 +11,7 @@ import { stageMalformed } from "../shape/rejections.ts";
 import { recordKeys } from "../shape/relation.ts";
 import { countRepeats, listFirstIds } from "../shape/repeats.ts";
 import { concatRecords, type StagedRecords } from "../shape/stage.ts";
-import { mergeSurveys, type Survey } from "../shape/survey.ts";
+import { mergeSurveys, type Survey, surveyOfSaved } from "../shape/survey.ts";
 import { Surveyor } from "../shape/surveyor.ts";
 import type { Batch } from "../sources/batch.ts";
 import { refuseIfStrict } from "./contract.ts";
@@ -165,7 +166,11 @@ function lackingColumns(
 export async function stageSurveyed(job: StagingJob, known: Survey[]): Promise<Staged> {
   const { workspace, plan, read, area } = job;
   await area.startEmpty();
-  const { batches, rows, survey } = await surveyAll(job, known);
+  // A change may leave out any column, and an empty source must still name the rows that are gone.
+  const saved = surveyOfSaved(plan.rebuilds ? NO_COLUMNS : plan.target.state);
+  const isLog = plan.task.spec.source.tracking === "log";
+  const { batches, rows, survey: found } = await surveyAll(job, isLog ? [saved] : known);
+  const survey = plan.readsAll && found[0].fields.length === 0 ? saved : found;
   const shape = await planShape(workspace, plan, survey);
   const plain = recipeFor(job, shape);
   const recipe = { ...plain, repeats: await findRepeats(job, batches, plain) };

@@ -5,6 +5,7 @@ import type { Session } from "../engine/session.ts";
 import { formatTable } from "../model/dataset.ts";
 import { RowprintError } from "../model/errors.ts";
 import type { Progress } from "../model/reporter.ts";
+import { liftStamps } from "../shape/change-fields.ts";
 import type { Relation } from "../shape/field.ts";
 import type { Masker } from "../shape/masks/masker.ts";
 import type { Outline } from "../shape/nesting.ts";
@@ -91,15 +92,20 @@ export function startPhase(
   return advance;
 }
 
-export function recipeFor({ plan, stamp }: StagingJob, { layout, cursor, from }: Shape): Recipe {
+export function recipeFor(
+  { plan, stamp }: StagingJob,
+  { layout, cursor, from, range }: Shape,
+): Recipe {
   const { task, strategy, replays } = plan;
   const { schema, name } = sourceTableOf(task);
-  const { type, id, filter } = task.spec.source;
+  const { type, id, filter, tracking } = task.spec.source;
   const { normalization, contract } = task.spec.sink;
   const filtersItself = task.stream.kind === "table";
   const changesValues = ["coerce", "warn"].includes(contract.enforcement);
   // Among records with one key, the order tells a later replay which is the newest.
-  const ordersRejections = strategy.needsKey && !filtersItself;
+  const ordersRejections =
+    (strategy.needsKey || (layout.key.length > 0 && task.spec.sink.mode === "backfill")) &&
+    !filtersItself;
   return {
     layout,
     normalization,
@@ -108,7 +114,14 @@ export function recipeFor({ plan, stamp }: StagingJob, { layout, cursor, from }:
     stamp,
     filter: filtersItself ? undefined : filter,
     bound: !filtersItself && cursor && from !== undefined ? { cursor, from } : undefined,
-    keepsRecord: layout.children.length > 0 || changesValues || ordersRejections || replays,
+    range: filtersItself ? undefined : range,
+    isLog: tracking === "log",
+    keepsRecord:
+      tracking === "log" ||
+      layout.children.length > 0 ||
+      changesValues ||
+      ordersRejections ||
+      replays,
   };
 }
 
@@ -121,7 +134,11 @@ export async function openRelation(
 ): Promise<Relation> {
   const { source } = plan.task.spec;
   const notation = connectorOf(connectors.sources, source.type).notationOf?.(source);
-  return masker.apply(db, await relationOf(db, batch, { columns: read.columns, keys, notation }));
+  const masked = await masker.apply(
+    db,
+    await relationOf(db, batch, { columns: read.columns, keys, notation }),
+  );
+  return source.tracking ? liftStamps(masked) : masked;
 }
 
 export async function openBatch(
@@ -141,9 +158,10 @@ export async function stage(
   const { batch } = known;
   const { task } = job.plan;
   const output = { newPath: () => job.area.newPath(), sinkLimit: task.sink.limit };
+  const truncatesNothing = recipe.isLog && recipe.layout.staged.length === 0;
   const isWanted = batch.format === "json" && batch.encoding?.isWanted;
   const staged =
-    batch.format !== "parquet" && batch.rows === 0
+    (batch.format !== "parquet" && batch.rows === 0) || truncatesNothing
       ? undefined
       : await inEngine(job, async (db) => {
           const records = await stageBatch(
@@ -156,7 +174,7 @@ export async function stage(
           return records;
         });
   if (batch.format !== "parquet") {
-    if (staged && !recipe.filter && !recipe.bound) requireAll(batch.rows, staged);
+    if (staged && !recipe.filter && !recipe.bound && !recipe.range) requireAll(batch.rows, staged);
     await job.spools.remove(batch.path);
   }
   crashPoint("batch_staged");

@@ -1,18 +1,26 @@
-import { noRows, type Rows } from "../engine/rows.ts";
+import { noRows, type Rows, selectRows } from "../engine/rows.ts";
+import { nameList, type Sql } from "../engine/sql.ts";
+import { formatTable } from "../model/dataset.ts";
+import { RowprintError } from "../model/errors.ts";
 import { NO_COLUMNS } from "../model/table-state.ts";
-import type { Target } from "../model/target.ts";
+import { findColumn, type Target } from "../model/target.ts";
 import { asColumns, evolvedColumns, planEvolution } from "../shape/evolution.ts";
 import type { Layout } from "../shape/layout.ts";
-import { RECORD } from "../shape/recipe.ts";
+import { covering, masksAt } from "../shape/masks/rules.ts";
+import type { LayoutColumn } from "../shape/table-layout.ts";
 import type { OpenSink } from "../sinks/sink.ts";
+import { descendantChanges } from "../strategies/descendants.ts";
 import {
+  type ChangeSet,
   type Descendant,
-  descendantChanges,
-  withOtherChildren,
-} from "../strategies/descendants.ts";
-import type { ChangeSet, Outcome, StrategyInput } from "../strategies/strategy.ts";
+  isWorkingColumn,
+  type Narrowing,
+  type Outcome,
+  type StrategyInput,
+} from "../strategies/strategy.ts";
 import type { ChildTable } from "./child-tables.ts";
 import type { CommitJob, PreparedCommit } from "./commit.ts";
+import type { LoadPlan } from "./load-plan.ts";
 import type { ChangedTable } from "./schema-changes.ts";
 
 interface Family {
@@ -24,27 +32,86 @@ interface Family {
 
 function withoutRecord(changes: ChangeSet): ChangeSet {
   const narrowed = (rows: Rows): Rows => {
-    const columns = rows.columns.filter(({ name }) => name !== RECORD.name);
+    const columns = rows.columns.filter((column) => !isWorkingColumn(column));
     return { ...rows, columns, hasOtherColumns: columns.length < rows.columns.length };
   };
   return { ...changes, insert: narrowed(changes.insert), update: narrowed(changes.update) };
 }
 
+/** No stored row could match, so every row would be loaded a second time. */
+function refuseNewKey({ key, cursor, overlap }: StrategyInput, target: Target): void {
+  const needed = overlap && cursor ? [...key, cursor.column] : key;
+  const missing = needed.find((name) => !findColumn(target.columns, name));
+  if (!missing) return;
+  throw new RowprintError(
+    "sink",
+    `${formatTable(target.table)} has rows, but no column ${missing} to match them by`,
+    {
+      hint: "Run with --full-refresh to load the table again, or load into another table.",
+    },
+  );
+}
+
+/** `StrategyInput.stored`. A column that was not asked for is NULL. */
+async function storedRows(
+  open: OpenSink,
+  { plan }: CommitJob,
+  { input, target }: Family,
+): Promise<Sql | undefined> {
+  const { staged, completeRead, range } = input;
+  const mayChangeRows = staged.count > 0 || ((completeRead ?? range) && staged.columns.length > 0);
+  if (!target.hasRows || plan.replaces || !mayChangeRows) return undefined;
+  refuseNewKey(input, target);
+  const narrowing = await plan.strategy.reads(input);
+  if (!narrowing) return undefined;
+  const read = target.columns.filter(({ name }) => narrowing.columns?.includes(name) ?? true);
+  // The sink can look up only keys of the type that it still has.
+  const isRetyped = narrowing.keys?.columns.some(
+    ({ name, type }) => findColumn(target.columns, name)?.type !== type,
+  );
+  const rows = await open.rows(
+    target,
+    target,
+    isRetyped ? { ...narrowing, keys: undefined } : narrowing,
+  );
+  return asColumns(rows, read, staged.columns);
+}
+
+function childrenOfStagedKeys({ stored, staged, key, technical }: StrategyInput): Narrowing {
+  const columns = technical.filter(({ role }) => role === "root_row_id");
+  const rows = `(select distinct ${nameList(columns.map(({ name }) => name))} from ${stored} semi join ${selectRows(staged)} using (${nameList(key)}))`;
+  return { keys: { rows, columns } };
+}
+
+function nativeTypes(
+  { task: { spec }, masking }: LoadPlan,
+  { columns }: Layout,
+): Map<string, string> {
+  const isUnchanged = ({ typed, type, declared, path }: LayoutColumn) =>
+    spec.source.type === spec.sink.type &&
+    typed?.type === type &&
+    !declared &&
+    !covering(masksAt(masking.masks, path));
+  return new Map(
+    columns.filter(isUnchanged).map(({ name, typed }) => [name, typed?.nativeType ?? ""]),
+  );
+}
+
 /** Runs the strategy, and gives what it means for the table and for each of its children. */
 export async function changeTables(
   open: OpenSink,
-  { plan, staged }: CommitJob,
-  { input, target, layout, children }: Family,
+  job: CommitJob,
+  family: Family,
 ): Promise<{ outcome: Outcome; tables: PreparedCommit["tables"] }> {
-  const { strategy, replaces, rebuilds } = plan;
-  const descendants: (Descendant & Omit<ChangedTable, "changes">)[] = [];
-  for (const [index, child] of children.entries()) {
-    const evolution = planEvolution(child.stored, child.layout?.staged ?? [], rebuilds);
+  const { plan, staged } = job;
+  const { target, layout, children } = family;
+  const withStored = { ...family.input, stored: await storedRows(open, job, family) };
+  const descendants = children.map((child, index): Descendant & Omit<ChangedTable, "changes"> => {
+    const evolution = planEvolution(child.stored, child.layout?.staged ?? [], plan.rebuilds);
     const columns = evolvedColumns(child.stored.columns, evolution).flatMap(({ name, type }) =>
       type ? [{ name, type }] : [],
     );
-    const meetsRows = input.stored !== undefined && child.stored.hasRows;
-    descendants.push({
+    return {
       target: child.stored,
       layout: child.layout,
       route: child.state.route,
@@ -53,27 +120,39 @@ export async function changeTables(
       columns,
       staged:
         (child.layout && staged.children[layout.children.indexOf(child.layout)]) ?? noRows([]),
-      stored: meetsRows
-        ? asColumns(await open.rows(target, child.stored), child.stored.columns, columns)
-        : undefined,
-    });
-  }
-
-  const outcome = await strategy.apply({
-    ...input,
-    withOtherChildren: withOtherChildren(input, descendants),
+      hasRows: withStored.stored !== undefined && child.stored.hasRows,
+      stored: async () =>
+        asColumns(
+          await open.rows(target, child.stored, childrenOfStagedKeys(withStored)),
+          child.stored.columns,
+          columns,
+        ),
+    };
   });
-  const changes = { ...outcome.changes, replace: replaces };
-  const childChanges = await descendantChanges(input, changes, descendants);
+
+  const input = {
+    ...withStored,
+    descendants,
+    withheld: await plan.task.replay?.withheld(withStored, job),
+  };
+  const outcome = await plan.strategy.apply(input);
+  const changes = { ...outcome.changes, replace: plan.replaces || outcome.changes.replace };
+  const childChanges = await descendantChanges(input, changes, outcome.descendants ?? descendants);
+  const isKeyed = !["full_refresh", "incremental_append"].includes(plan.task.spec.sink.mode);
   const root = {
     target,
     layout,
     route: [],
     before: target.state,
-    evolution: planEvolution(target, layout.staged, rebuilds),
+    evolution: planEvolution(target, layout.staged, plan.rebuilds),
+    nativeTypes: nativeTypes(plan, layout),
+    lookedUpBy: isKeyed ? input.key : plan.replaces || !input.cursor ? [] : [input.cursor.column],
   };
   const tables = descendants.map((table, index) => ({
     ...table,
+    lookedUpBy: isKeyed
+      ? input.technical.filter(({ role }) => role === "root_row_id").map(({ name }) => name)
+      : [],
     changes: withoutRecord(childChanges[index] ?? changes),
   }));
   return { outcome, tables: [{ ...root, changes: withoutRecord(changes) }, ...tables] };

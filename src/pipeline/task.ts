@@ -1,7 +1,7 @@
 import type { LimitFunction } from "p-limit";
 import type { TableSpec } from "../manifest/pipeline.ts";
 import { formatTable, type TableName } from "../model/dataset.ts";
-import type { SourceIdentity } from "../model/table-state.ts";
+import type { Checkpoint, SourceIdentity } from "../model/table-state.ts";
 import type { Sink } from "../sinks/sink.ts";
 import type { Source, Stream } from "../sources/source.ts";
 import type { Replay } from "./replay/replay.ts";
@@ -11,6 +11,15 @@ export interface Destination {
   spec: TableSpec;
   sink: Sink;
   table: TableName;
+}
+
+/** One load of a backfill: the rows whose column is at least `from`, and below `to`. */
+export interface Chunk {
+  column: string;
+  from: string;
+  to: string;
+  /** What is saved once it commits; absent for the last. */
+  progress: Checkpoint["backfill"];
 }
 
 /** One stream into one table. */
@@ -23,6 +32,8 @@ export interface Task extends Destination {
   neighbours: string[];
   /** Present if `source` is the quarantine. */
   replay?: Replay;
+  /** Present in a backfill. */
+  chunk?: Chunk;
 }
 
 /** An entry of the manifest whose streams or tables could not be worked out. */
@@ -81,4 +92,8 @@ export function sourceKey({ type, address, id }: SourceIdentity): string {
 /** Names one source's load of one table, whatever the pipeline is called. */
 export function lockNameOf(destination: Destination, source: SourceIdentity): string {
   return targetKey(destination) + sourceKey(source);
+}
+
+export function takesOver({ spec, sink }: Destination): boolean {
+  return spec.sink.adopt && sink.takesOverTables;
 }

@@ -57,7 +57,7 @@ async function declaredType(declared: ColumnType, stored: StoredColumn): Promise
     `Column ${stored.name} is ${stored.type} in the target, and cannot become the declared ${declared}`,
     {
       hint: stored.isFixed
-        ? "rowprint did not create this table. Alter the column yourself, or set sink.options.adopt: true."
+        ? "rowprint did not create this table. Alter the column yourself, or declare the type that it has."
         : "Run with --full-refresh to load the table again with the new type.",
     },
   );

@@ -56,6 +56,15 @@ export function isFromBound(cursor: Cursor, bound: string, value?: Sql): Sql {
   return `coalesce(${cursorValue(cursor, value)} >= cast(${quoteText(bound)} as ${type}), true)`;
 }
 
+/** NULL where the value is. `to` is excluded. */
+export function isInRange(cursor: Cursor, { from, to }: { from: string; to: string }): Sql {
+  const bound = (text: string) =>
+    isInstant(cursor.type)
+      ? `cast(${quoteText(text)} as ${cursor.type === "timestamptz" ? "timestamptz" : "timestamp"})`
+      : `(${text})`;
+  return `(${cursorValue(cursor)} >= ${bound(from)} and ${cursorValue(cursor)} < ${bound(to)})`;
+}
+
 function lookBack(saved: Sql, cursor: Cursor, lookback: string): Sql {
   const { type } = cursor;
   const milliseconds = parseDuration(lookback);

@@ -1,5 +1,5 @@
 import type { Sql } from "../engine/sql.ts";
-import { type ColumnType, isInstant } from "../model/types.ts";
+import { elementType, isInstant } from "../model/types.ts";
 import { hasValue } from "./convert.ts";
 import type { Field } from "./field.ts";
 import { formatPath, type Path } from "./paths.ts";
@@ -17,7 +17,22 @@ export interface FaultTest extends Fault {
 }
 
 /** Says when a sink cannot hold a value of a type that it otherwise has. */
-export type SinkLimit = (type: ColumnType, value: Sql) => { when: Sql; reason: string } | undefined;
+export type SinkLimit = (
+  column: Pick<LayoutColumn, "type" | "stored" | "typed">,
+  value: Sql,
+) => { when: Sql; reason: string }[];
+
+/** Makes a limit on scalars hold for the elements of lists. */
+export function forElementsToo(limit: SinkLimit): SinkLimit {
+  return (column, value) => {
+    const type = elementType(column.type);
+    if (!type) return limit(column, value);
+    return limit({ ...column, type }, "item").map(({ when, reason }) => ({
+      when: `len(list_filter(${value}, lambda item: ${when})) > 0`,
+      reason,
+    }));
+  };
+}
 
 export const MEND_THE_RECORD = "Mend or remove that record.";
 
@@ -25,7 +40,7 @@ export function nullFault(path: Path, when: Sql): FaultTest {
   return {
     when,
     column: formatPath(path),
-    reason: "the value is NULL, and the column is declared nullable: false",
+    reason: "the value is NULL, and the column is not nullable",
     hint: "Give the row a value, or filter it out.",
   };
 }
@@ -35,10 +50,11 @@ export function columnFaults(
   column: LayoutColumn,
   field: Field | undefined,
   value: Sql,
-  { isKey, sinkLimit }: { isKey: boolean; sinkLimit: SinkLimit },
+  { isKey, isLeftOut, sinkLimit }: { isKey: boolean; isLeftOut?: Sql; sinkLimit: SinkLimit },
 ): FaultTest[] {
   const path = formatPath(column.path);
   const keepAsText = `keep the column as text with columns: {${JSON.stringify(path)}: {type: text}}`;
+  const isNull = `${value} is null${isLeftOut ? ` and not ${isLeftOut}` : ""}`;
   const faults: Omit<FaultTest, "column">[] = [];
   if (field && column.readings.length > 1) {
     const option = isInstant(column.type) ? "date_format" : "decimal_separator";
@@ -54,16 +70,18 @@ export function columnFaults(
       hint: `Correct the value, or ${keepAsText}.`,
     });
   }
-  const limit = sinkLimit(column.type, value);
-  if (limit) faults.push({ ...limit, hint: `Filter out such rows, or ${keepAsText}.` });
+  const wayOut =
+    column.type === "text" || column.stored?.isFixed ? "change the target's column" : keepAsText;
+  for (const limit of sinkLimit(column, value))
+    faults.push({ ...limit, hint: `Filter out such rows, or ${wayOut}.` });
   if (isKey) {
     faults.push({
-      when: `${value} is null`,
+      when: isNull,
       reason: "the key is NULL",
       hint: "Give the row a key, filter it out, or choose another unique_key.",
     });
   }
-  if (!column.nullable) faults.push(nullFault(column.path, `${value} is null`));
+  if (!column.nullable) faults.push(nullFault(column.path, isNull));
   return faults.map((fault) => ({ ...fault, column: path }));
 }
 

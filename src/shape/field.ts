@@ -50,6 +50,8 @@ export interface Place {
 export interface Relation {
   from: Sql;
   fields: Field[];
+  /** What a source that tracks changes says of each row. */
+  stamps?: Field[];
   /** Absent for a table's rows, which have no order. */
   place?: Place;
   /** Conditions under which a whole record cannot be loaded. */

@@ -87,7 +87,7 @@ const FRAGILE_NUMBER = String.raw`\d[\d.]{15,}|\d[eE]|\.\d*0\b|0\.0000|-0\b`;
 const JSON_TOKEN = String.raw`"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*|[^"\d-]+`;
 
 /** A typed JSON column's value, compact and with `COLUMN_TAG` on its fragile numbers. */
-export function tagNumbers({ value }: TypedField): Sql {
+export function tagNumbers({ value }: Pick<TypedField, "value">): Sql {
   const text = `cast(${value} as text)`;
   const tokens = `list_transform(regexp_extract_all(${text}, '${JSON_TOKEN}'), lambda token:
     case when regexp_matches(token, '^-?\\d') then '"${COLUMN_TAG}' || token || '"' else token end)`;

@@ -112,7 +112,7 @@ async function layOutChild(
   const loadedNames = loaded.map(({ name }) => name);
   const existing = stored.columns.map(({ name }) => name);
   const names = extendNameMap(saved.names, loadedNames, existing, rules);
-  const technical = technicalOf(spec, existing);
+  const technical = technicalOf(spec, existing, "child");
   refuseReserved(loadedNames, names, technicalPrefix(spec.sink.technicalNaming), technical, path);
   const available = fields.map(({ name }) => name);
   return {

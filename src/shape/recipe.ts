@@ -15,6 +15,9 @@ export interface Recipe {
   /** The conditions that the source did not apply itself. */
   filter: string | undefined;
   bound: { cursor: Cursor; from: string } | undefined;
+  range: { cursor: Cursor; from: string; to: string } | undefined;
+  /** Staged rows keep `CHANGE_COLUMNS`. */
+  isLog: boolean;
   /** Staged rows keep `RECORD`. */
   keepsRecord: boolean;
   /** `RECORD` and `#before`, for the records of a keyless table that repeat an earlier one. */

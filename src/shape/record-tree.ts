@@ -3,6 +3,7 @@ import type { Session } from "../engine/session.ts";
 import { quoteName, type Sql } from "../engine/sql.ts";
 import type { Role } from "../model/technical.ts";
 import type { Column } from "../model/types.ts";
+import { asSelectList, changeColumns } from "./change-fields.ts";
 import type { Relation } from "./field.ts";
 import { keysOf } from "./names.ts";
 import { childRelation, elementsOf, jsonFieldNamed, type Outline, unfold } from "./nesting.ts";
@@ -35,9 +36,6 @@ const text = (name: string, value: Sql = quoteName(name)): Working[number] => [
 ];
 const NUMBER: Working[number] = [RECORD, quoteName(RECORD.name)];
 const INHERITED = [NUMBER, text("#meta")];
-
-const selectList = (working: Working) =>
-  working.map(([{ name }, value]) => `${value} as ${quoteName(name)}`);
 
 /** Hands the JSON that leads to each child table on to it. */
 function nestedValues(relation: Relation, { children }: Outline): Working {
@@ -116,7 +114,7 @@ export async function shapeTree(
           list_index: "list_index",
           meta: `"#meta"`,
         },
-        extras: selectList(working),
+        extras: asSelectList(working),
       });
       const rows = await write(query, childLayout, working);
       children.set(index, rows);
@@ -135,11 +133,12 @@ export async function shapeTree(
     text("#key", key),
     ...(batch.outline.children.length > 0 ? forChildren : []),
   ];
-  const query = shaper.query({ ...table, extras: [...table.extras, ...selectList(working)] });
+  const query = shaper.query({ ...table, extras: [...table.extras, ...asSelectList(working)] });
   // A fault may be why the filter cannot say, and then the record must not vanish.
   const wanted = `select *, ${isWanted(recipe)} as "#is_wanted" from (${query}) where coalesce("#is_wanted", ${IS_IRREGULAR})`;
   const root = await write(recipe.repeats ? `${wanted} order by "#record"` : wanted, layout, [
     ...working,
+    ...(recipe.isLog ? changeColumns(batch.relation) : []),
     [{ name: "#is_wanted", type: "boolean" }, ""],
   ]);
   await shapeChildren(root, unfolded, batch.outline, []);

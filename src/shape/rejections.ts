@@ -31,7 +31,7 @@ export const REJECTION_COLUMNS: Column[] = [
 ];
 
 /** A shaped row's key as one text. */
-export function typedKey({ key }: Layout): Sql {
+export function typedKey({ key }: { key: { name: string }[] }): Sql {
   return `cast([${key.map(({ name }) => `cast(${quoteName(name)} as text)`).join(", ")}] as text)`;
 }
 
@@ -43,7 +43,7 @@ export function rejectionsOf(
   faults: Fault[],
 ): Sql {
   const { from, place } = numberedRelation(batch);
-  const fields = recordFields(batch.relation, layout);
+  const fields = [...recordFields(batch.relation, layout), ...(batch.relation.stamps ?? [])];
   const ofFault = (texts: string[]) => `${textList(texts)}[coalesce("#rejected", "#nulled") + 1]`;
   const columns = faults.map(({ column }) => (column === null ? "null" : quoteText(column)));
   const encoding = (isWanted: boolean) =>

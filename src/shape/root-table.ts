@@ -1,7 +1,8 @@
 import { selectRows } from "../engine/rows.ts";
 import { quoteName, quoteText, type Sql } from "../engine/sql.ts";
 import type { Timestamp } from "../model/time.ts";
-import { isFromBound } from "./cursor.ts";
+import { asSelectList, changeColumns, isLeftOut, sourceStamps } from "./change-fields.ts";
+import { isFromBound, isInRange } from "./cursor.ts";
 import type { Field, Relation } from "./field.ts";
 import { DOCUMENT, type Layout } from "./layout.ts";
 import { snakeCase } from "./names.ts";
@@ -92,7 +93,7 @@ function filterAliases({ columns, unloaded, saved, technical }: Layout): Sql[] {
 }
 
 /** Such as `id=7`, or NULL where there is no key. */
-function keyText({ key }: Layout, fields: Field[]): Sql {
+export function keyText({ key }: Layout, fields: Field[]): Sql {
   const parts = key.map(
     ({ source, path }) =>
       `${quoteText(`${path.join(".")}=`)} || ${fields.find(({ name }) => name === source)?.text ?? "null"}`,
@@ -102,7 +103,7 @@ function keyText({ key }: Layout, fields: Field[]): Sql {
 
 /** The root table of a batch, and its unfolded relation, whose fields lead to the children. */
 export function rootTable(record: Relation, { outline, readAt }: OpenBatch, recipe: Recipe) {
-  const { layout, filter, normalization } = recipe;
+  const { layout, filter, normalization, isLog } = recipe;
   const unfolded = unfold(record, outline);
   const text =
     normalization.kind === "document" ? documentOf(recordFields(record, layout)) : undefined;
@@ -124,17 +125,23 @@ export function rootTable(record: Relation, { outline, readAt }: OpenBatch, reci
     technical: layout.technical,
     stamps: {
       ...sharedStamps(recipe, readAt),
+      ...sourceStamps(record, isLog),
       row_id: "own_id",
       key_id: "own_id",
       root_row_id: "own_id",
       meta,
     },
-    extras: filter ? filterAliases(layout) : [],
+    extras: [
+      ...(filter ? filterAliases(layout) : []),
+      ...(isLog ? asSelectList(changeColumns(record)) : []),
+    ],
+    isLeftOut: isLog ? (column, isKey) => isLeftOut(record, column, isKey) : undefined,
   };
   return { table, unfolded, meta, key: keyText(layout, unfolded.fields) };
 }
 
 /** Over a shaped root row: true, false, or NULL where it depends on a value that is missing or at fault. */
-export function isWanted({ filter, bound }: Recipe): Sql {
-  return `((${filter ?? "true"}\n) and ${bound ? isFromBound(bound.cursor, bound.from) : "true"})`;
+export function isWanted({ filter, bound, range }: Recipe): Sql {
+  const inRange = range ? isInRange(range.cursor, range) : "true";
+  return `((${filter ?? "true"}\n) and ${bound ? isFromBound(bound.cursor, bound.from) : "true"} and ${inRange})`;
 }

@@ -21,10 +21,10 @@ export interface IdPart {
 /** Control characters whose escape DuckDB writes in upper case, and JSON.stringify in lower. */
 const LETTERED_ESCAPES = ["0B", "0E", "0F", "1A", "1B", "1C", "1D", "1E", "1F"];
 
-const jsonString = (text: Sql): Sql => `to_json(${text})::text`;
+export const jsonString = (text: Sql): Sql => `to_json(${text})::text`;
 
 /** Hashes the concatenated parts, with the escapes of their strings as JSON.stringify writes them. */
-function hashOf(parts: Sql[]): Sql {
+export function hashOf(parts: Sql[]): Sql {
   const json = `concat(${parts.join(", ")})`;
   if (!json.includes("to_json(")) return `sha256(${json})`;
   const lowered = LETTERED_ESCAPES.reduce(

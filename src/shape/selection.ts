@@ -1,3 +1,4 @@
+import { comparesWhole } from "../manifest/modes.ts";
 import type { TableSpec } from "../manifest/pipeline.ts";
 import { RowprintError } from "../model/errors.ts";
 import { nearest } from "../model/spelling.ts";
@@ -65,21 +66,36 @@ export function refuseReserved(
   );
 }
 
-export function mergesShard({ source, sink }: TableSpec): boolean {
-  return source.id !== undefined && sink.mode === "incremental_merge";
+export function mergesShard(spec: TableSpec): boolean {
+  const matchesKeys = !["full_refresh", "incremental_append"].includes(spec.sink.mode);
+  return spec.source.id !== undefined && matchesKeys && !comparesWhole(spec);
 }
 
-/** Child rows find their parents by id, and a shard its own rows, whatever the preset. */
-export function technicalOf(spec: TableSpec, existing: string[]): TechnicalColumn[] {
-  const { features, normalization, technicalNaming } = spec.sink;
-  const needed: Role[] =
-    normalization.kind === "nested" ? ["row_id", "parent_row_id", "root_row_id", "list_index"] : [];
-  return technicalColumns(
-    features,
-    mergesShard(spec) ? [...needed, "row_id"] : needed,
-    technicalNaming,
-    existing,
+/** What the strategy and child tables depend on, whatever the preset. */
+function neededRoles(spec: TableSpec): Role[] {
+  const { normalization, mode, deletePolicy } = spec.sink;
+  const needs: [when: boolean, ...roles: Role[]][] = [
+    [normalization.kind === "nested", "row_id", "parent_row_id", "root_row_id", "list_index"],
+    [mergesShard(spec), "row_id"],
+    [mode === "snapshot_diff", "row_hash"],
+    [mode === "scd2", "row_hash", "valid_from_at", "valid_to_at", "is_current"],
+    [deletePolicy === "soft", "deleted_at", "deleted_marker"],
+    [spec.source.tracking === "xmin", "xmin"],
+  ];
+  return needs.flatMap(([when, ...roles]) => (when ? roles : []));
+}
+
+export function technicalOf(
+  spec: TableSpec,
+  existing: string[],
+  table: "root" | "keyless root" | "child",
+): TechnicalColumn[] {
+  const { features, technicalNaming, mode } = spec.sink;
+  const needed = neededRoles(spec).filter(
+    (role) => table !== "child" || !["row_hash", "xmin"].includes(role),
   );
+  if (table === "keyless root" && mode === "snapshot_diff") needed.push("row_id");
+  return technicalColumns(features, needed, technicalNaming, existing);
 }
 
 /** `available` is empty where an untyped source had nothing new, and then nothing is required. */
@@ -151,7 +167,7 @@ export function selectFields(
     : [];
 
   const names = nameMap(fields);
-  const technical = technicalOf(spec, existing);
+  const technical = technicalOf(spec, existing, key.length > 0 ? "root" : "keyless root");
   refuseReserved(fields, names, technicalPrefix(sink.technicalNaming), technical);
   return { fields, key, cursor, names, technical, warnings };
 }

@@ -28,6 +28,7 @@ export interface TableToShape {
   stamps: Stamps;
   /** More of the select list, over the relation; the Nth column's value is `cN`. */
   extras: Sql[];
+  isLeftOut?: (column: Pick<LayoutColumn, "path">, isKey: boolean) => Sql;
 }
 
 /**
@@ -52,7 +53,12 @@ export class Shaper {
     return `case ${cases.join(" ")} end`;
   }
 
-  #column(column: LayoutColumn, field: Field | undefined, index: number, isKey: boolean) {
+  #column(
+    column: LayoutColumn,
+    field: Field | undefined,
+    index: number,
+    { isKey, isLeftOut }: { isKey: boolean; isLeftOut?: Sql },
+  ) {
     const exact = `c${index}`;
     // Changing a key could make two rows one, so a row with a bad key is always rejected.
     const enforcement = isKey ? "quarantine" : this.#enforcement;
@@ -61,11 +67,16 @@ export class Shaper {
         ? coerce(`s${index}`, column.type)
         : undefined;
     const value = nearest ? `coalesce(${exact}, ${nearest})` : exact;
-    const faults = columnFaults(column, field, value, { isKey, sinkLimit: this.#sinkLimit });
-    const limit = this.#sinkLimit(column.type, value);
+    const faults = columnFaults(column, field, value, {
+      isKey,
+      isLeftOut,
+      sinkLimit: this.#sinkLimit,
+    });
+    const limit = this.#sinkLimit(column, value)
+      .map(({ when }) => when)
+      .join(" or ");
     return {
-      value:
-        enforcement === "warn" && limit ? `case when not ${limit.when} then ${value} end` : value,
+      value: enforcement === "warn" && limit ? `case when not (${limit}) then ${value} end` : value,
       rejects: enforcement === "warn" ? [] : faults,
       nulls: enforcement === "warn" ? faults : [],
       coerced: nearest ? [`(${exact} is null and ${nearest} is not null)`] : [],
@@ -82,6 +93,7 @@ export class Shaper {
     technical,
     stamps,
     extras,
+    isLeftOut,
   }: TableToShape): Sql {
     const byName = new Map(fields.map((field) => [field.name, field]));
     const typed = [...columns, ...unloaded].map((column) => ({
@@ -95,15 +107,14 @@ export class Shaper {
       ({ column, field }, index) =>
         `cast(${field ? convert(field, column, `s${index}`) : "null"} as ${column.type}) as c${index}`,
     );
-    const shaped = columns.map((column, index) => ({
-      name: column.name,
-      ...this.#column(
-        column,
-        byName.get(column.source),
-        index,
-        key.some(({ name }) => name === column.name),
-      ),
-    }));
+    const shaped = columns.map((column, index) => {
+      const isKey = key.some(({ name }) => name === column.name);
+      const terms = { isKey, isLeftOut: isLeftOut?.(column, isKey) };
+      return {
+        name: column.name,
+        ...this.#column(column, byName.get(column.source), index, terms),
+      };
+    });
     const recordFaults = relation.faults.map((fault) => ({
       ...fault,
       column: null,
@@ -112,7 +123,7 @@ export class Shaper {
     const missing = required.map(({ source, path }) =>
       nullFault(
         path,
-        `${relation.fields.find(({ name }) => name === source)?.text ?? "null"} is null`,
+        `${relation.fields.find(({ name }) => name === source)?.text ?? "null"} is null and not ${isLeftOut?.({ path }, false) ?? "false"}`,
       ),
     );
     const [rejecting, nulling] = this.#enforcement === "warn" ? [[], missing] : [missing, []];

@@ -9,3 +9,11 @@ export function namesInSql(sql: string): Set<string> {
     ),
   );
 }
+
+/** True for every table that the SQL could read, and for a few more. */
+export function mentions(sql: string, name: string): boolean {
+  const escaped = name.replaceAll(/[$()*+.?[\\\]^{|}]/g, String.raw`\$&`);
+  return new RegExp(String.raw`(?<![\p{L}\p{N}_])${escaped}(?![\p{L}\p{N}_])`, "iu").test(
+    sql.replaceAll('""', '"'),
+  );
+}

@@ -3,6 +3,7 @@ import type { Session } from "../engine/session.ts";
 import type { Sql } from "../engine/sql.ts";
 import { messageOf, RowprintError } from "../model/errors.ts";
 import type { Column } from "../model/types.ts";
+import { CHANGE_COLUMNS } from "./change-fields.ts";
 import type { SinkLimit } from "./faults.ts";
 import { RECORD, type Recipe } from "./recipe.ts";
 import { shapeTree } from "./record-tree.ts";
@@ -28,8 +29,9 @@ interface Output {
 
 const IRREGULAR_SIGNAL = "rowprint found a row that needs a closer look";
 
-function stagedColumns({ staged }: TableLayout, { keepsRecord }: Recipe): Column[] {
-  return keepsRecord && staged.length > 0 ? [...staged, RECORD] : staged;
+function stagedColumns(table: TableLayout, { layout, keepsRecord, isLog }: Recipe): Column[] {
+  if (!keepsRecord || table.staged.length === 0) return table.staged;
+  return [...table.staged, RECORD, ...(isLog && table === layout ? CHANGE_COLUMNS : [])];
 }
 
 export function concatRecords(recipe: Recipe, parts: Partial<StagedRecords>[]): StagedRecords {

@@ -5,9 +5,14 @@ import type { Role, TechnicalColumn } from "../model/technical.ts";
 import type { Timestamp } from "../model/time.ts";
 import { repeatedRowId } from "./row-id.ts";
 
-export type Operation = "read" | "insert" | "update";
+export type Operation = "read" | "insert" | "update" | "delete";
 
-const OPERATION_LETTERS: Record<Operation, string> = { read: "r", insert: "c", update: "u" };
+const OPERATION_LETTERS: Record<Operation, string> = {
+  read: "r",
+  insert: "c",
+  update: "u",
+  delete: "d",
+};
 
 /** What all rows of a load share. */
 export interface LoadStamp {
@@ -33,6 +38,7 @@ export function loadStamps({ runId, loadId, loadedAt, operation }: LoadStamp): S
     load_id: quoteText(loadId),
     loaded_at: instant(loadedAt),
     first_loaded_at: instant(loadedAt),
+    deleted_marker: "false",
     ...operationStamps(operation),
   };
 }

@@ -1,4 +1,5 @@
 import type { Limits } from "../manifest/pipeline.ts";
+import type { ColumnState } from "../model/table-state.ts";
 import type { ColumnType } from "../model/types.ts";
 import { commonType } from "../model/widening.ts";
 import type { Notation } from "../sources/batch.ts";
@@ -100,4 +101,11 @@ export function naturalType({ typed, profile }: FieldSurvey): ColumnType | undef
   const inferred = inferType(profile);
   if (!typed || !inferred) return typed?.type ?? inferred;
   return commonType(typed.type, inferred) ?? "text";
+}
+
+/** The fields of earlier loads, as records that lack them all would show them. */
+export function surveyOfSaved({ names }: ColumnState): Survey {
+  return [
+    { route: [], fields: names.map(([name]) => ({ name, profile: NO_VALUES, isOptional: true })) },
+  ];
 }

@@ -18,6 +18,8 @@ export interface LayoutColumn extends Column, Typing {
   path: Path;
   /** The source's type, where it states one. */
   typed: FieldSurvey["typed"];
+  /** The target's column, if it has one of this type. Someone else's table is fixed. */
+  stored?: TargetColumn & { isFixed: boolean };
   nullable: boolean;
   description: string | undefined;
 }
@@ -39,6 +41,8 @@ export interface Terms {
   spec: TableSpec;
   /** rowprint created or adopted them. */
   isOwned: boolean;
+  /** They are adopted by this load. */
+  takesOver: boolean;
   /** The load removes every row that they have. */
   replaces: boolean;
   /** The user asked to start again, so their types bind nothing. */
@@ -84,12 +88,11 @@ function storedColumn(
   const column = findColumn(stored.columns, name);
   const isOpen = terms.rebuilds || !stored.hasRows || saved.untyped.includes(name);
   if (!column || (terms.isOwned && isOpen)) return undefined;
-  const { adopt, evolution } = terms.spec.sink;
   return {
     name,
     type: writableType(column),
-    isFixed: !terms.isOwned && !adopt,
-    keepsType: evolution === "additive",
+    isFixed: !terms.isOwned && !terms.takesOver,
+    keepsType: terms.spec.sink.evolution === "additive",
     spelling: saved.spellings.find(([each]) => each === name)?.[1],
     isReplaced: terms.replaces,
     profile: () => terms.profileStored(stored, column.name),
@@ -136,13 +139,18 @@ async function layOutColumn(
       placeholder: findColumn(input.stored.columns, name)?.type,
     },
   );
-  const { nullable = true, description } = declared ?? {};
+  const existing = findColumn(input.stored.columns, name);
+  const stored =
+    existing?.type === typing.type ? { ...existing, isFixed: !terms.isOwned } : undefined;
+  const { description } = declared ?? {};
+  const nullable = (declared?.nullable ?? true) && !existing?.isRequired;
   return {
     ...typing,
     source: survey.name,
     path,
     name,
     typed: survey.typed,
+    stored,
     nullable: nullable || Boolean(survey.isNested),
     description,
   };

@@ -1,5 +1,6 @@
 import { duckdb } from "./duckdb/connector.ts";
 import { parquet } from "./parquet/connector.ts";
+import { postgres } from "./postgres/connector.ts";
 import type { SinkConnector } from "./sink.ts";
 
-export const sinks: Record<string, SinkConnector> = { duckdb, parquet };
+export const sinks: Record<string, SinkConnector> = { duckdb, parquet, postgres };

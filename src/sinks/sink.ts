@@ -7,10 +7,11 @@ import { RowprintError } from "../model/errors.ts";
 import type { Load } from "../model/load.ts";
 import type { TableState } from "../model/table-state.ts";
 import type { StoredTable, Target } from "../model/target.ts";
+import { RESERVED_PREFIX } from "../model/technical.ts";
 import type { ColumnType } from "../model/types.ts";
 import type { Evolution } from "../shape/evolution.ts";
 import type { SinkLimit } from "../shape/faults.ts";
-import type { ChangeSet } from "../strategies/strategy.ts";
+import type { ChangeSet, Narrowing } from "../strategies/strategy.ts";
 
 export interface SinkConnector extends ConnectorSchema {
   /** Loads the driver. Touches nothing: the sink is held only within `use`. */
@@ -30,6 +31,8 @@ export interface Sink {
   readonly maxNameBytes: number;
   /** Whether it has a ledger table, in which failed and cancelled loads belong too. */
   readonly keepsLedger: boolean;
+  /** Whether an adopted table becomes rowprint's to reshape. If not, `adopt` only lets it remove rows. */
+  readonly takesOverTables: boolean;
   dataset(table: TableName): Dataset;
   /** The type in which it keeps values of a type: text for one that it lacks. */
   storedType(type: ColumnType): ColumnType;
@@ -50,7 +53,7 @@ export interface OpenSink {
   readonly db: Session;
   describe(table: TableName): Promise<Target>;
   /** The rows of the table, or of one of its children, as SQL that may follow `from`. It must exist. */
-  rows(target: Target, table?: StoredTable): Promise<Sql>;
+  rows(target: Target, table?: StoredTable, narrowing?: Narrowing): Promise<Sql>;
   /** Whatever in the schema a new table's name would clash with. */
   tableNames(schema: string): Promise<string[]>;
   countRows(target: Target): Promise<number>;
@@ -65,14 +68,20 @@ export interface OpenSink {
   findCommitted(load: Load): Promise<Load | undefined>;
   /** Adds loads that did not commit to the ledger table. Repeating a load adds nothing. */
   recordLoads?(loads: Load[], ledgerTable: string): Promise<void>;
-  /** Makes the sink's tables, and its ledger, resolve by their plain names in `db`. */
-  exposeTables(ledgerTable: string): Promise<void>;
+  /** Makes the sink's tables, and its ledger, resolve by their plain names in `db`; at least those that will be read. */
+  exposeTables(ledgerTable: string, willRead: (name: string) => boolean): Promise<void>;
+  /** Of the table and its children. Present if the sink has files to compact. */
+  countFiles?(target: Target): Promise<number>;
 }
 
 export interface TableChange {
   target: StoredTable;
   evolution: Evolution;
   changes: ChangeSet;
+  /** The columns by which later loads will look up its rows. */
+  lookedUpBy?: string[];
+  /** The source's own types of columns that arrive unchanged from a system of the sink's kind. */
+  nativeTypes?: Map<string, string>;
 }
 
 export interface Commit {
@@ -90,10 +99,15 @@ export interface Commit {
    * Called while `db` shows the tables as `exposeTables` would after the commit. It gives the ledger
    * row to commit in place of `load`, or throws to stop the commit.
    */
-  inspect?: () => Promise<Load>;
+  inspect?: { reads: (table: string) => boolean; run: () => Promise<Load> };
+  /** Small files are to be joined. */
+  compacts?: boolean;
 }
 
 export const LEDGER_SCHEMA = "etl_state";
+
+/** It keeps this name under every naming, so that a change of naming loses no checkpoint. */
+export const STATE_TABLE = { schema: LEDGER_SCHEMA, name: `${RESERVED_PREFIX}state` };
 
 export function targetChanged(table: TableName): RowprintError {
   return new RowprintError(

@@ -1,3 +1,4 @@
+import { RESERVED_PREFIX } from "../model/technical.ts";
 import type { SourceColumn } from "./column.ts";
 
 /** A record that could not even be split into fields. It counts as read, and is rejected. */
@@ -91,6 +92,23 @@ export interface ParquetBatch {
   /** The path from the glob's root. */
   file: string;
 }
+
+/**
+ * What a source that tracks changes says of each row, in fields that `stampField` names. In a log,
+ * `op` is `read`, `insert`, `update`, `delete` or `truncate`, and `given` is a JSON list of the fields
+ * of a row that may lack some. An insert with `given` that follows a delete is a change of key.
+ */
+export const SOURCE_STAMPS = [
+  "op",
+  "changed_at",
+  "position",
+  "transaction",
+  "given",
+  "xmin",
+] as const;
+export type SourceStamp = (typeof SOURCE_STAMPS)[number];
+
+export const stampField = (stamp: SourceStamp): string => RESERVED_PREFIX + stamp;
 
 /** Bulk bytes on local disk, and how to read them. Plain data. */
 export type Batch = CopyBatch | CsvBatch | JsonBatch | ParquetBatch;

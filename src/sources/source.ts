@@ -63,7 +63,11 @@ export interface ReadRequest {
    * it. Text compares by its bytes.
    */
   cursor?: { column: string; from: string };
-  /** Whether the load replaces the target, so that finding no file at all must fail. */
+  /** For a `table`: read only rows whose column is at least `from`, and below `to`. */
+  range?: { column: string; from: string; to: string };
+  /** For a change log: the key's columns, as the manifest writes them. */
+  key?: string[];
+  /** Whether rows that are not read leave the target, so that finding no file at all must fail. */
   replaces: boolean;
   /** `Read.position` of the last committed load; absent to read everything. */
   position?: Json;

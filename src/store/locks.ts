@@ -51,13 +51,13 @@ export function fileLocks(folder: string): Locks {
   };
 }
 
-function disposeOnce(release: () => void): AsyncDisposable {
+export function disposeOnce(release: () => void | Promise<void>): AsyncDisposable {
   let released = false;
   return {
     async [Symbol.asyncDispose]() {
       if (released) return;
       released = true;
-      release();
+      await release();
     },
   };
 }

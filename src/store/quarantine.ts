@@ -23,6 +23,12 @@ export interface QuarantineFilter extends Partial<Scope> {
   before?: Timestamp;
 }
 
+/** The range of a backfill's load. */
+type Chunk = { from: string; to: string };
+
+const isOfChunk = ({ from, to }: Chunk) =>
+  sql<boolean>`coalesce(strategy = 'backfill' and checkpoint_from = ${from} and checkpoint_to = ${to}, false)`;
+
 export interface Entry
   extends Rejection, Pick<Load, "load_id" | "target_schema" | "target_table" | "started_at"> {
   entry_id: number;
@@ -119,6 +125,28 @@ export class Quarantine {
       .execute();
   }
 
+  /** So does a chunk that is repeated. */
+  async closeChunk(scope: Scope, chunk: Chunk, closed_by: string): Promise<void> {
+    const ofChunk = this.#open(scope).where(isOfChunk(chunk)).select("entry_id");
+    await this.#db
+      .updateTable("quarantine")
+      .set({ closed_by, closed_as: "superseded" })
+      .where("entry_id", "in", ofChunk)
+      .execute();
+  }
+
+  /** Notes that the source has since deleted the rows with these keys, or all rows. */
+  async outdate(scope: Scope, keys: string[] | undefined): Promise<void> {
+    for (const page of keys ? pagesOf(keys) : [undefined]) {
+      const open = this.#open(scope).select("entry_id");
+      await this.#db
+        .updateTable("quarantine")
+        .set({ is_latest: 0 })
+        .where("entry_id", "in", page ? open.where("key", "in", page) : open)
+        .execute();
+    }
+  }
+
   /** Records what a replay found to be still wrong with these entries. */
   async restate(
     entryIds: readonly number[],
@@ -187,9 +215,10 @@ export class Quarantine {
     }
   }
 
-  /** How many open entries there are of each record. */
-  async fingerprints(scope: Scope): Promise<Map<string, number>> {
+  /** How many open entries there are of each record, not counting those of the chunk. */
+  async fingerprints(scope: Scope, chunk?: Chunk): Promise<Map<string, number>> {
     const rows = await this.#open(scope)
+      .where(sql<boolean>`not ${chunk ? isOfChunk(chunk) : sql`false`}`)
       .select(({ fn }) => ["fingerprint", fn.countAll().as("copies")])
       .groupBy("fingerprint")
       .execute();

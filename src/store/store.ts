@@ -26,29 +26,38 @@ export interface Store extends Locks, AsyncDisposable {
 }
 
 /** Opens the store to write to it, and creates it if there is none. */
-export async function openStore({ stateFolder }: Project): Promise<Store> {
+export async function openStore(project: Project): Promise<Store> {
+  const { stateFolder, stateUrl } = project;
   createFolder(stateFolder);
   // SQLite would open a write-protected file, and complain only at the first write.
-  hasStoreFile(stateFolder, constants.R_OK | constants.W_OK);
-  return open(stateFolder);
+  if (!stateUrl) hasStoreFile(stateFolder, constants.R_OK | constants.W_OK);
+  return open(project);
 }
 
 /** Undefined if the project has no store. */
-export async function openExistingStore({ stateFolder }: Project): Promise<Store | undefined> {
-  return hasStoreFile(stateFolder, constants.R_OK) ? open(stateFolder) : undefined;
+export async function openExistingStore(project: Project): Promise<Store | undefined> {
+  return project.stateUrl || hasStoreFile(project.stateFolder, constants.R_OK)
+    ? open(project)
+    : undefined;
 }
 
-async function open(folder: string): Promise<Store> {
-  const db = await openSqlite(join(folder, STORE_FILE));
+async function connect({ root, stateFolder, stateUrl }: Project) {
+  if (stateUrl) return (await import("./postgres.ts")).openPostgres(stateUrl, root);
+  const db = await openSqlite(join(stateFolder, STORE_FILE));
+  return { db, locks: fileLocks(join(stateFolder, "locks")), close: () => db.destroy() };
+}
+
+async function open(project: Project): Promise<Store> {
+  const { db, locks, close } = await connect(project);
   const ledger = new Ledger(db);
   return {
-    ...fileLocks(join(folder, "locks")),
+    ...locks,
     ledger,
     events: new EventLog(db),
     quarantine: new Quarantine(db),
     unmirroredLoads: (sinkId) => ledger.unmirroredLoads(sinkId),
     markMirrored: (loadIds) => ledger.markMirrored(loadIds),
-    [Symbol.asyncDispose]: () => db.destroy(),
+    [Symbol.asyncDispose]: close,
   };
 }
 

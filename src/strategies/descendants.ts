@@ -3,17 +3,9 @@ import { nameList, quoteName, type Sql } from "../engine/sql.ts";
 import type { Role } from "../model/technical.ts";
 import type { Column } from "../model/types.ts";
 import { asColumns } from "../shape/evolution.ts";
-import { type ChangeSet, insertOnly, type StrategyInput } from "./strategy.ts";
+import { type ChangeSet, type Descendant, insertOnly, type StrategyInput } from "./strategy.ts";
 
 // A record's child rows go wherever its root row goes, whatever the strategy.
-
-export interface Descendant {
-  staged: Rows;
-  /** Its columns after the commit. */
-  columns: Column[];
-  /** The target's rows, with those columns; absent if none will outlive the commit. */
-  stored: Sql | undefined;
-}
 
 function columnFor({ technical }: StrategyInput, role: Role): Column | undefined {
   return technical.find((column) => column.role === role);
@@ -27,11 +19,9 @@ export function writtenRecords({ insert, update }: ChangeSet): Sql {
   return parts.join(" union all ") || `select null::bigint as "#record" limit 0`;
 }
 
-/** `StrategyInput.withOtherChildren`. */
-export function withOtherChildren(
-  input: StrategyInput,
-  descendants: Descendant[],
-): Sql | undefined {
+/** A query of the `#record`s whose child rows differ from those of the stored row with their id. */
+export async function withOtherChildren(input: StrategyInput): Promise<Sql | undefined> {
+  const { descendants } = input;
   const rootId = columnFor(input, "root_row_id")?.name;
   if (rootId === undefined || descendants.length === 0) return undefined;
   const root = quoteName(rootId);
@@ -40,7 +30,11 @@ export function withOtherChildren(
       .filter(({ role }) => !["parent_row_id", "list_index"].includes(role))
       .map(({ name }) => name),
   );
-  const hashes = descendants.map(({ staged, stored, columns }, index) => {
+  const storedRows: (Sql | undefined)[] = [];
+  for (const child of descendants)
+    storedRows.push(child.hasRows ? await child.stored() : undefined);
+  const hashes = descendants.map(({ staged, columns }, index) => {
+    const stored = storedRows[index];
     const content = columns.filter(({ name }) => !stamps.has(name));
     const hash = `hash(${index}, ${nameList(content.map(({ name }) => name))})::hugeint as "#hash"`;
     const stagedRows = asColumns(selectRows(staged), staged.columns, [
@@ -87,6 +81,35 @@ async function outgoingRoots(
   return writeRows(db, query, [{ name: rootId.name, type: rootId.type }], newPath());
 }
 
+/** What child rows share with their root: its period, and its mark of deletion. */
+const SHARED: Role[] = [
+  "valid_from_at",
+  "valid_to_at",
+  "is_current",
+  "deleted_at",
+  "deleted_marker",
+];
+
+function writtenChildren(
+  input: StrategyInput,
+  root: ChangeSet,
+  staged: Rows,
+): Promise<Rows> | Rows {
+  const shared = input.technical
+    .filter(({ role }) => SHARED.includes(role))
+    .map(({ name }) => name);
+  const written = [root.insert, root.update].filter(({ count }) => count > 0);
+  const writesAll = root.insert.count + root.update.count === input.staged.count;
+  if (staged.count === 0 || (writesAll && shared.length === 0)) return staged;
+  if (written.length === 0) return noRows(staged.columns);
+  const roots = written.map(
+    (rows) => `select ${nameList(["#record", ...shared])} from ${selectRows(rows)}`,
+  );
+  const own = `select * ${shared.length > 0 ? `exclude (${nameList(shared)})` : ""} from ${selectRows(staged)}`;
+  const query = `from (${own}) join (${roots.join(" union all ")}) using ("#record")`;
+  return writeRows(input.db, query, staged.columns, input.newPath());
+}
+
 /** What the root's changes mean for each of its child tables. */
 export async function descendantChanges(
   input: StrategyInput,
@@ -95,18 +118,24 @@ export async function descendantChanges(
 ): Promise<ChangeSet[]> {
   if (descendants.length === 0) return [];
   const outgoing = await outgoingRoots(input, root);
-  const writesAll = root.insert.count + root.update.count === input.staged.count;
+  const isVersion = (role: Role) => role === "root_row_id" || role === "valid_from_at";
+  const key = input.technical.filter(({ role }) => isVersion(role)).map(({ name }) => name);
+  const isForChildren = (name: string) =>
+    key.includes(name) ||
+    (!root.key.includes(name) && input.technical.some((column) => column.name === name));
+  const mark = {
+    ...root.mark,
+    columns: root.mark.columns.filter(({ name }) => isForChildren(name)),
+  };
   const changes: ChangeSet[] = [];
-  for (const { staged, stored } of descendants) {
-    const kept = `from ${selectRows(staged)} semi join (${writtenRecords(root)}) using ("#record")`;
-    const insert =
-      writesAll || staged.count === 0
-        ? staged
-        : await writeRows(input.db, kept, staged.columns, input.newPath());
-    const removals = stored
-      ? { key: outgoing.columns.map(({ name }) => name), delete: outgoing }
-      : {};
-    changes.push({ ...insertOnly(insert).changes, ...removals, replace: root.replace });
+  for (const { staged, hasRows } of descendants) {
+    const { changes: inserts } = insertOnly(await writtenChildren(input, root, staged));
+    changes.push({
+      ...inserts,
+      key,
+      replace: root.replace,
+      ...(hasRows && { delete: outgoing, mark }),
+    });
   }
   return changes;
 }

@@ -4,5 +4,6 @@ export const fullRefresh: Strategy = {
   replaces: true,
   needsKey: false,
   operation: "read",
+  reads: () => undefined,
   apply: ({ staged }) => Promise.resolve(insertOnly(staged)),
 };

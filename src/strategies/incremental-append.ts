@@ -9,6 +9,7 @@ import {
   sameValues,
   type Strategy,
   type StrategyInput,
+  withStagedKeys,
 } from "./strategy.ts";
 
 /**
@@ -17,14 +18,14 @@ import {
  */
 async function apply(input: StrategyInput): Promise<Outcome> {
   const { db, staged, stored, cursor, overlap, technical } = input;
-  if (!stored || !cursor || !overlap) return insertOnly(staged);
+  if (!stored || !overlap) return insertOnly(staged);
 
   const identity = nameList(overlap.identity);
   const rowId = technical.filter(({ role }) => role === "row_id").map(({ name }) => name);
-  const whole = `hash(${nameList([...businessColumns(input), ...rowId])})`;
+  const whole = `hash(${nameList([...businessColumns(staged.columns, input).map(({ name }) => name), ...rowId])})`;
   await db.run(
     `create or replace temp table seen as select ${identity}, ${whole} as "#whole" from ${stored}
-     where ${overlap.from === undefined ? "true" : isFromBound(cursor, overlap.from)}`,
+     where ${!cursor || overlap.from === undefined ? "true" : isFromBound(cursor, overlap.from)}`,
   );
   // Among rows of one identity, those that the target has exactly are the old ones.
   const readAgain = await db.count(
@@ -46,5 +47,12 @@ export const incrementalAppend: Strategy = {
   replaces: false,
   needsKey: false,
   operation: "insert",
+  reads(input) {
+    const { overlap, cursor, key } = input;
+    if (!overlap) return undefined;
+    if (cursor && overlap.from !== undefined)
+      return { from: { column: cursor.column, value: overlap.from } };
+    return key.length > 0 && !input.isLog ? withStagedKeys(input) : {};
+  },
   apply,
 };

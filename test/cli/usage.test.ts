@@ -119,7 +119,7 @@ describe("failures", () => {
     [["run", url("hunter2")]],
     [["loads", `--url=${url("hunter2")}`]],
     [["loads", "--since", "host=127.0.0.1 password=hunter2"]],
-    [["copy", "orders.csv", url("hunter2")]],
+    [["copy", "orders.csv", `no${url("hunter2")}`]],
     [["discover", "nosuch://app:hunter2@127.0.0.1:1/shop"]],
   ])("%j does not echo the password", async (args) => {
     const { code, stdout, stderr } = await createProject().json(args, { ROWPRINT_DEBUG: "1" });

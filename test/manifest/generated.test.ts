@@ -52,7 +52,7 @@ describe("the manifest's JSON Schema agrees with rowprint", () => {
     source("url: x"),
     source("options: {max_threads: many}"),
     source("options: {max_threads: 0}"),
-    sink("strategy: {mode: scd2}"),
+    sink("strategy: {mode: scd3}"),
     sink("options: {lineage: {features: {identiy: true}}}"),
     "tables: []",
     `${FILE}tables: [{}]`,

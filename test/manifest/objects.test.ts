@@ -113,7 +113,7 @@ describe("copy", () => {
     [[URL, "w.duckdb", {}], "--table 'public.*'"],
     [[URL, "w.duckdb", { table: "a.*", sinkTable: "t" }], "cannot all go into t"],
     [[URL, "w.duckdb", { table: "a.b.c" }], "The source's table must be NAME or SCHEMA.NAME"],
-    [["a.csv", URL, {}], 'no sink for "postgres://…"'],
+    [["a.csv", "ftp://me:Canary9@host/a", {}], 'no sink for "ftp://…"'],
     [["ftp://me:Canary9@host/a", "lake", {}], 'no source for "ftp://…"'],
     [["a.csv", "lake", { table: "a", sinkTable: "b" }], "two are named"],
   ])("%j is wrong usage", async (args, expected) => {

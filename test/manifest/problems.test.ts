@@ -94,13 +94,22 @@ describe("one mistake gives one message", () => {
   });
 });
 
+const strategy = (keys) => sink(`strategy: {${keys}}`);
+const CHANGES = "source: {type: file, path: a.jsonl, options: {format: debezium}}\n";
+
 test.each([
-  `${FILE}${SINK}models: []`,
-  `${FILE}${SINK}columns: {a: {term: revenue}}`,
-  sink("options: {partition_by: [a]}"),
-  sink("strategy: {delete_policy: soft}"),
-])("a key that rowprint would not act on is refused: %j", async (manifest) => {
-  expect(await problemsIn(manifest)).toEqual([expect.stringContaining("is not a known key")]);
+  [`${FILE}${SINK}models: []`, "is not a known key"],
+  [`${FILE}${SINK}columns: {a: {term: revenue}}`, "is not a known key"],
+  [sink("options: {partition_by: [a]}"), "partition_by"],
+  [strategy("delete_policy: soft"), "applies only to snapshot_diff, scd2, cdc_apply"],
+  [strategy("mode: cdc_apply"), "needs a change log"],
+  [strategy("mode: backfill"), "needs sink.strategy.backfill.chunk.column"],
+  [
+    `${CHANGES}sink: {type: duckdb, path: o, strategy: {mode: snapshot_diff}}`,
+    "must be one of cdc_apply",
+  ],
+])("a key that rowprint would not act on is refused: %j", async (manifest, expected) => {
+  expect(await problemsIn(manifest)).toEqual([expect.stringContaining(expected)]);
 });
 
 test.each([

@@ -40,13 +40,13 @@ test("every problem in rowprint.yaml is reported, used or not", async () => {
   a: {type: postgress, url: x}
   b: {type: duckdb, pth: x}
   c: postgres://me:Canary9@db/shop
-state: {url: x}
+state: {uri: x}
 openlineage: {apikey: x, url: "\${RP_UNSET}"}`;
   expect(await problemsIn(FILE + SINK, { "rowprint.yaml": settings })).toEqual([
     'rowprint.yaml:2:7: connections.a.type cannot be "postgress". Did you mean "postgres"?',
     'rowprint.yaml:3:21: connections.b.pth is not a known key. Did you mean "path"?',
     "rowprint.yaml:4:3: connections.c must be a map, not this text.",
-    "rowprint.yaml:5:1: state is not a known key. The keys here are: connections, openlineage.",
+    'rowprint.yaml:5:9: state.uri is not a known key. Did you mean "url"?',
     'rowprint.yaml:6:15: openlineage.apikey is not a known key. Did you mean "api_key"?',
     expect.stringContaining("rowprint.yaml:6:26: openlineage.url uses RP_UNSET"),
   ]);

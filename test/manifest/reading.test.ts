@@ -33,6 +33,7 @@ test("the smallest manifest gets every default", async () => {
           options: {},
           table: { schema: "", name: "*" },
           mode: "full_refresh",
+          deletePolicy: "hard",
           features: ["identity", "row_identity", "quarantine"],
           technicalNaming: "canonical",
           naming: "snake_case",

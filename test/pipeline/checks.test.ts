@@ -81,7 +81,7 @@ describe.each(SINKS)("checks on $name", (sink) => {
       { source: file("customers.csv") },
     ];
     const { loads } = await p.runManifest({
-      defaults: { sink: { ...sink.keys, table: "raw.*" } },
+      defaults: { sink: { ...p.keys, table: "raw.*" } },
       tables,
     });
     expect(loads).toMatchObject([

@@ -64,7 +64,7 @@ describe.each(SINKS)("runs side by side on $name", (sink) => {
   test("W5: refreshing one table leaves another's checkpoint alone", async () => {
     const p = loading(sink, { "a.csv": "id\n1\n", "b.csv": "id\n2\n" });
     p.write("m.json", {
-      defaults: { sink: { ...sink.keys, ...append() } },
+      defaults: { sink: { ...p.keys, ...append() } },
       tables: [{ source: file("a.csv") }, { source: file("b.csv") }],
     });
     await p.cli(["run", "m.json"]);

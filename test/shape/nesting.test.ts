@@ -128,9 +128,7 @@ describe.each(SINKS)("nesting on $name", (sink) => {
       { source: file("a.jsonl"), sink: { table: "t", ...nested() } },
       { source: file("b.csv"), sink: { table: "t__a" } },
     ];
-    expect((await p.runManifest({ defaults: { sink: sink.keys }, tables })).status).toBe(
-      "committed",
-    );
+    expect((await p.runManifest({ defaults: { sink: p.keys }, tables })).status).toBe("committed");
     expect(business(await p.types("t__a"))).toEqual(["v"]);
 
     p.write("a.jsonl", '{"a":{"__rowprint__x":1}}\n');

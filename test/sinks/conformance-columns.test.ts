@@ -64,10 +64,14 @@ describe.each(SINKS)("values and columns on $name", (sink) => {
       p.manifest(db.table("s", { incremental_column: "at" }), append()),
     );
     const expected = {
-      duckdb: { status: "committed", loaded_rows: 2, checkpoint_to: "12044-01-01 00:00:00" },
-      parquet: { status: "committed", quarantined_rows: 1, checkpoint_to: "12044-01-01 00:00:00" },
+      kept: { status: "committed", loaded_rows: 2, checkpoint_to: "12044-01-01 00:00:00" },
+      quarantined: {
+        status: "committed",
+        quarantined_rows: 1,
+        checkpoint_to: "12044-01-01 00:00:00",
+      },
     };
-    expect(loads[0]).toMatchObject(expected[sink.name]);
+    expect(loads[0]).toMatchObject(sink.name === "parquet" ? expected.quarantined : expected.kept);
   });
 
   test("T5: time zones of the process and the database change nothing", async () => {
@@ -97,10 +101,21 @@ describe.each(SINKS)("values and columns on $name", (sink) => {
     ]);
   });
 
-  test("X1: a NUL character survives, as text and inside JSON", async () => {
-    const p = loading(sink, { "a.jsonl": jsonLines({ s: "ab\0cd", o: { s: "ab\0cd" } }) });
+  test("X1: a NUL character survives or, on PostgreSQL, quarantines its row alone", async () => {
+    const records = [
+      { s: "ab\0cd", o: { s: "" } },
+      { s: "b", o: { s: "ab\0cd" } },
+      { s: "c", o: { s: "\\u0000" } },
+    ];
+    const p = loading(sink, { "a.jsonl": jsonLines(...records) });
     await p.load(file("a.jsonl"), merge("s"));
-    expect(await p.rows("s, o ->> 's'")).toEqual([["ab\0cd", "ab\0cd"]]);
+    const rejected = sink.name === "postgres" ? 2 : 0;
+    expect(await p.rows("s, o ->> 's'")).toEqual(
+      records.slice(rejected).map(({ s, o }) => [s, o.s]),
+    );
+    expect((await p.quarantine()).map(({ record }) => JSON.parse(record))).toEqual(
+      records.slice(0, rejected),
+    );
   });
 
   test("X2, X4: look-alike and awkward texts stay distinct, alone in their row too", async () => {

@@ -166,7 +166,7 @@ describe.each(SINKS)("strategies on $name", (sink) => {
     const p = loading(sink);
     const shard = (db, id) => ({ source: { ...db.table("s", { incremental_column: "at" }), id } });
     const batch = {
-      defaults: { sink: { ...sink.keys, table: "t", ...append() } },
+      defaults: { sink: { ...p.keys, table: "t", ...append() } },
       tables: [shard(east, "e"), shard(west, "w")],
     };
     await p.runManifest(batch);
@@ -214,7 +214,7 @@ describe.each(SINKS)("strategies on $name", (sink) => {
     const tables = ["a.csv", "bad.csv", "gone.csv", "c.csv"].map((path) => ({
       source: file(path),
     }));
-    const result = await p.runManifest({ defaults: { sink: { ...sink.keys, ...strict } }, tables });
+    const result = await p.runManifest({ defaults: { sink: { ...p.keys, ...strict } }, tables });
     expect(result.status).toBe("failed");
     expect(result.loads.map(({ status }) => status)).toEqual([
       "committed",

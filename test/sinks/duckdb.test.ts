@@ -129,3 +129,22 @@ test("a schema may share the file's name, and a table's name stays text", async 
   await p.load(file("a.csv"), { table: { schema: "out", name: `x"; drop table 'y` } });
   expect(await execute(p, `select id from out.out."x""; drop table 'y"`)).toEqual([{ id: "1" }]);
 });
+
+test("a merge updates a row that a foreign key refers to, and its generated column", async () => {
+  const p = loading(duckdb, { "d/1.csv": "id,n\n1,1\n" });
+  const keys = { ...merge("id"), options: { adopt: true } };
+  await readWithDuckDb(
+    "create table t (id bigint primary key, n bigint, twice bigint as (n * 2)); insert into t values (1, 0)",
+    p.path("out.duckdb"),
+    "READ_WRITE",
+  );
+  await p.load(file("d/*"), keys);
+  await readWithDuckDb(
+    "create table u (id bigint references t (id)); insert into u values (1)",
+    p.path("out.duckdb"),
+    "READ_WRITE",
+  );
+  p.write("d/2.csv", "id,n\n1,2\n");
+  await p.load(file("d/*"), keys);
+  expect(await p.rows("id, twice")).toEqual([["1", "4"]]);
+});

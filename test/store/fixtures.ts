@@ -3,6 +3,7 @@ import { newId } from "../../src/model/ids.ts";
 import { now } from "../../src/model/time.ts";
 import { startRun } from "../../src/pipeline/journal.ts";
 import { openStore } from "../../src/store/store.ts";
+import { createDatabaseOf } from "../support/postgres-sink.ts";
 import { createProject } from "../support/project.ts";
 
 export const PIPELINE = { name: "shop", namespace: "sales", hash: "h", secrets: [], tables: [] };
@@ -38,6 +39,18 @@ export function emptyProject(env = {}, openlineage = {}) {
   const { root, path } = createProject();
   return { root, stateFolder: path(".rowprint"), env, openlineage };
 }
+
+/** Each makes a project whose store does not exist yet. */
+export const STORES = [
+  { name: "SQLite", newProject: () => emptyProject() },
+  {
+    name: "PostgreSQL",
+    newProject() {
+      const project = emptyProject();
+      return { ...project, stateUrl: createDatabaseOf(project) };
+    },
+  },
+];
 
 export function newLoad(run, fields = {}) {
   return {

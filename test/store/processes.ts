@@ -1,8 +1,14 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { onTestFinished } from "vitest";
+import { expect, onTestFinished } from "vitest";
+import { queryOnce } from "../../scripts/servers/postgres.mjs";
 
 const built = (path) => JSON.stringify(new URL(`../../dist/${path}`, import.meta.url).href);
+
+const LOCKS = `select from pg_locks join pg_database d on d.oid = database
+  where locktype = 'advisory' and datname = current_database()`;
+const countLocks = async ({ stateUrl }) =>
+  stateUrl ? (await queryOnce(stateUrl, LOCKS)).length : 0;
 
 /**
  * Runs `body` in a process of its own, against the built code, with `project` and `input` in
@@ -28,6 +34,13 @@ export function inProcess(project, body, input = {}) {
     exitCode,
     paused: once(child, "message"),
     resume: () => child.send("resume"),
-    kill: () => (child.kill("SIGKILL"), exitCode),
+    async kill() {
+      const before = await countLocks(project);
+      child.kill("SIGKILL");
+      await exitCode;
+      // A server needs a moment to notice.
+      if (project.stateUrl)
+        await expect.poll(() => countLocks(project), { timeout: 30_000 }).toBeLessThan(before);
+    },
   };
 }

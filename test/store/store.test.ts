@@ -9,6 +9,7 @@ import {
 import { join } from "node:path";
 import { DatabaseSync } from "@photostructure/sqlite";
 import { describe, expect, test } from "vitest";
+import { queryOnce } from "../../scripts/servers/postgres.mjs";
 import { flushEvents, listEvents, listLoads } from "../../src/pipeline/history.ts";
 import { openStore } from "../../src/store/store.ts";
 import { outline } from "../support/openlineage.ts";
@@ -21,6 +22,7 @@ import {
   ONE_RUN,
   openJournal,
   PIPELINE,
+  STORES,
 } from "./fixtures.ts";
 import { inProcess } from "./processes.ts";
 
@@ -32,33 +34,24 @@ async function projectWithStore() {
   return project;
 }
 
-describe("opening", () => {
+describe("the SQLite file", () => {
   test("the folder keeps itself out of git", async () => {
     const project = await projectWithStore();
     expect(readFileSync(join(project.stateFolder, ".gitignore"), "utf8")).toBe("*\n");
   });
 
-  test("several processes create, migrate and write at once", async () => {
-    const project = emptyProject();
-    const body = `
-      await pause();
-      const store = await openStore(project);
-      for (let i = 0; i < 10; i++) {
-        const run = await startRun({ store, project, pipeline: input, warn: console.error });
-        await run.finish("committed");
-      }
-      await store[Symbol.asyncDispose]();`;
-    const children = [1, 2, 3, 4].map(() => inProcess(project, body, PIPELINE));
-    await Promise.all(children.map(({ paused }) => paused));
-    for (const child of children) child.resume();
-    expect(await Promise.all(children.map(({ exitCode }) => exitCode))).toEqual([0, 0, 0, 0]);
-    expect(await listEvents(project)).toHaveLength(80);
+  test("runs leave no lock files behind", async () => {
+    const { runOnce, project } = await openJournal();
+    await runOnce();
+    expect(readdirSync(join(project.stateFolder, "locks"))).toEqual([]);
   });
 
-  test("several stores in one process write at once", async () => {
+  test("a project with no store has none, and gets none", async () => {
     const project = emptyProject();
-    await Promise.all([1, 2, 3].map(async () => (await openJournal(project)).runOnce()));
-    expect(await listLoads(project)).toHaveLength(3);
+    expect(await listLoads(project, {})).toEqual([]);
+    expect(await listEvents(project)).toEqual([]);
+    expect(await flushEvents(project, () => {})).toEqual({ sent: 0, waiting: 0, rejected: 0 });
+    expect(existsSync(project.stateFolder)).toBe(false);
   });
 
   test("a store from a newer release is refused, and names that release", async () => {
@@ -119,11 +112,36 @@ describe("opening", () => {
   });
 });
 
-describe("locks", () => {
+describe.each(STORES)("sharing $name", ({ newProject }) => {
+  test("several processes create, migrate and write at once", async () => {
+    const project = newProject();
+    const body = `
+      await pause();
+      const store = await openStore(project);
+      for (let i = 0; i < 10; i++) {
+        const run = await startRun({ store, project, pipeline: input, warn: console.error });
+        await run.finish("committed");
+      }
+      await store[Symbol.asyncDispose]();`;
+    const children = [1, 2, 3, 4].map(() => inProcess(project, body, PIPELINE));
+    await Promise.all(children.map(({ paused }) => paused));
+    for (const child of children) child.resume();
+    expect(await Promise.all(children.map(({ exitCode }) => exitCode))).toEqual([0, 0, 0, 0]);
+    expect(await listEvents(project)).toHaveLength(80);
+  });
+
+  test("several stores in one process write at once", async () => {
+    const project = newProject();
+    await Promise.all([1, 2, 3].map(async () => (await openJournal(project)).runOnce()));
+    expect(await listLoads(project)).toHaveLength(3);
+  });
+});
+
+describe.each(STORES)("locks in $name", ({ newProject }) => {
   test.for(["orders", "../../a/b", "Ünï\0code ".repeat(200), ""])(
     "a lock has one holder at a time (name %#)",
     async (name) => {
-      const { store } = await openJournal();
+      const { store } = await openJournal(newProject());
       const held = await store.tryLock(name);
       expect(await store.tryLock(name)).toBeUndefined();
       expect(await store.tryLock(`${name}2`)).toBeDefined();
@@ -133,7 +151,7 @@ describe("locks", () => {
   );
 
   test("another process holds a lock until it is killed", async () => {
-    const { store, project } = await openJournal();
+    const { store, project } = await openJournal(newProject());
     const body = `globalThis.lock = await (await openStore(project)).tryLock("a"); await pause();`;
     const holder = inProcess(project, body);
     await holder.paused;
@@ -141,25 +159,11 @@ describe("locks", () => {
     await holder.kill();
     expect(await store.tryLock("a")).toBeDefined();
   });
-
-  test("runs leave no lock files behind", async () => {
-    const { runOnce, project } = await openJournal();
-    await runOnce();
-    expect(readdirSync(join(project.stateFolder, "locks"))).toEqual([]);
-  });
 });
 
-describe("history", () => {
-  test("a project with no store has none, and gets none", async () => {
-    const project = emptyProject();
-    expect(await listLoads(project, {})).toEqual([]);
-    expect(await listEvents(project)).toEqual([]);
-    expect(await flushEvents(project, () => {})).toEqual({ sent: 0, waiting: 0, rejected: 0 });
-    expect(existsSync(project.stateFolder)).toBe(false);
-  });
-
+describe.each(STORES)("history in $name", ({ newProject }) => {
   test("loads come back whole and newest last, by time, table and status", async () => {
-    const { start, project } = await openJournal();
+    const { start, project } = await openJournal(newProject());
     const run = await start();
     const loads = [
       committed(newLoad(run, { extracted_rows: 2 ** 40, checkpoint_to: "9007199254740993" })),
@@ -180,13 +184,13 @@ describe("history", () => {
   });
 
   test("X1 an error that quotes a NUL is kept to its end", async () => {
-    const { runOnce, project } = await openJournal();
+    const { runOnce, project } = await openJournal(newProject());
     await runOnce({ end: (load) => ended(load, "failed", "ab\0cd") });
     expect(await listLoads(project, {})).toMatchObject([{ error_message: "ab␀cd" }]);
   });
 
   test("a run and a load that are finished twice end once", async () => {
-    const { start, project } = await openJournal();
+    const { start, project } = await openJournal(newProject());
     const run = await start();
     const load = newLoad(run);
     const journal = await run.startLoad(load, JOB);
@@ -199,7 +203,7 @@ describe("history", () => {
   });
 
   test("a sink's failed and cancelled loads are unmirrored until marked", async () => {
-    const { store, runOnce } = await openJournal();
+    const { store, runOnce } = await openJournal(newProject());
     await runOnce();
     const failed = await runOnce({ end: (load) => ended(load, "failed", "no") });
     const cancelled = await runOnce({ end: (load) => ended(load, "cancelled") });
@@ -208,4 +212,16 @@ describe("history", () => {
     await store.markMirrored([failed.load_id]);
     expect(await store.unmirroredLoads(JOB.sink)).toEqual([cancelled]);
   });
+});
+
+test("a process whose PostgreSQL locks are lost writes no more", async () => {
+  const { project, start, store } = await openJournal(STORES[1].newProject());
+  const run = await start();
+  await queryOnce(
+    project.stateUrl,
+    "select pg_terminate_backend(pid) from pg_stat_activity where datname = current_database() and query like '%pg_try_advisory%' and pid <> pg_backend_pid()",
+  );
+  await expect.poll(() => store.events.list().then(String, String)).toContain("this run's locks");
+  await expect(run.startLoad(newLoad(run), JOB)).rejects.toMatchObject({ code: "state" });
+  expect(await listLoads(project)).toEqual([]);
 });

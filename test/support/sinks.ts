@@ -5,13 +5,14 @@ import { openProject } from "../../src/manifest/load.ts";
 import { connectors } from "../../src/pipeline/connectors.ts";
 import { listEvents, listLoads, listQuarantine } from "../../src/pipeline/history.ts";
 import { createDatabase } from "./postgres.ts";
+import { POSTGRES_SINK } from "./postgres-sink.ts";
 import { createProject, readWithDuckDb } from "./project.ts";
 
 /** Every sink, with a way to read it that does not go through rowprint. */
 export const SINKS = [
   {
     name: "duckdb",
-    keys: { type: "duckdb", path: "out.duckdb" },
+    prepare: () => ({ type: "duckdb", path: "out.duckdb" }),
     read: (project, table, sql) =>
       readWithDuckDb(`with t as (from ${table}) ${sql}`, project.path("out.duckdb")),
     async has(project, table) {
@@ -24,7 +25,7 @@ export const SINKS = [
   },
   {
     name: "parquet",
-    keys: { type: "parquet", path: "out" },
+    prepare: () => ({ type: "parquet", path: "out" }),
     read: (project, table, sql) =>
       readWithDuckDb(
         `with t as (from '${project.path("out", ...table.split("."))}/**/*.parquet') ${sql}`,
@@ -35,6 +36,7 @@ export const SINKS = [
       return readWithDuckDb(`copy (${query}) to '${project.path("out", table, "theirs.parquet")}'`);
     },
   },
+  POSTGRES_SINK,
 ];
 
 export const append = (unique_key?) => ({ strategy: { mode: "incremental_append", unique_key } });
@@ -67,11 +69,12 @@ export async function sourceDatabase(setUp) {
 /** A project that loads one sink, by default into the table `t`. */
 export function loading(sink, files = {}) {
   const project = createProject(files);
+  const keys = sink.prepare(project);
   const warnings: string[] = [];
   const manifest = (source, sinkKeys = {}, rest = {}) => ({
     name: "test",
     source,
-    sink: { ...sink.keys, table: "t", ...sinkKeys },
+    sink: { ...keys, table: "t", ...sinkKeys },
     ...rest,
   });
 
@@ -102,6 +105,7 @@ export function loading(sink, files = {}) {
   const read = (sql, table = "t") => sink.read(project, table, sql);
   return {
     ...project,
+    keys,
     warnings,
     manifest,
     runManifest,

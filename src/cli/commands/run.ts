@@ -1,3 +1,4 @@
+import { RowprintError } from "../../model/errors.ts";
 import { runPipelines } from "../../pipeline/run.ts";
 import type { ExitCode } from "../failure.ts";
 import { openJob } from "../jobs.ts";
@@ -7,13 +8,23 @@ import type { Session } from "../session.ts";
 
 export async function run(
   manifests: string[],
-  flags: { select?: string[]; fullRefresh?: boolean },
+  { from, to, ...flags }: { select?: string[]; fullRefresh?: boolean; from?: string; to?: string },
   session: Session,
 ): Promise<ExitCode> {
+  const range = from !== undefined && to !== undefined ? { from, to } : undefined;
+  if ((from ?? to) !== undefined && (!range || flags.fullRefresh)) {
+    throw new RowprintError(
+      "usage",
+      "A backfill takes both --from and --to, and no --full-refresh",
+      {
+        hint: "For example: --from 2030-01-01 --to 2030-02-01. The end is left out.",
+      },
+    );
+  }
   // All are read first, so that a mistake in the last one stops the run before it loads anything.
   const jobs = await Promise.all(manifests.map((manifest) => openJob(manifest, session)));
   const result = await withReporter(session, (options) =>
-    runPipelines(jobs, { ...options, ...flags }),
+    runPipelines(jobs, { ...options, ...flags, range }),
   );
   return printRun(result, session);
 }

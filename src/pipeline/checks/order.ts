@@ -1,6 +1,14 @@
-import { namesInSql } from "../../shape/sql-names.ts";
+import { mentions, namesInSql } from "../../shape/sql-names.ts";
 import { type Destination, targetKey } from "../task.ts";
 import { referencedTable } from "./assertions.ts";
+
+/** Whether a table's checks may read a table of this name. */
+export function isChecked({ spec, table }: Destination, name: string): boolean {
+  const own =
+    name === table.name ||
+    (name.startsWith(table.name.slice(0, 40)) && spec.sink.normalization.kind === "nested");
+  return own || spec.checks.some(({ to, sql = "" }) => mentions(`${to?.name ?? ""} ${sql}`, name));
+}
 
 /** Whether one's checks read the other's table, or one of its child tables. */
 function reads({ spec, sink, table }: Destination, other: Destination): boolean {

@@ -1,5 +1,5 @@
-import type { Session } from "../../engine/session.ts";
-import { isOutOfMemory } from "../../engine/session.ts";
+import { isOutOfMemory, type Session } from "../../engine/session.ts";
+import { quoteName } from "../../engine/sql.ts";
 import type { CheckSpec } from "../../manifest/checks.ts";
 import { type CheckResult, describeFailedCheck, stopsCommit } from "../../model/check.ts";
 import { messageOf, RowprintError } from "../../model/errors.ts";
@@ -41,6 +41,9 @@ export async function runChecks(
   prepared: PreparedCommit,
   secrets: readonly string[],
 ): Promise<CheckResult[]> {
+  // A working table would hide one of the sink's that has its name.
+  for (const [name] of await db.texts("select table_name from duckdb_tables() where temporary"))
+    await db.run(`drop table temp.${quoteName(name ?? "")}`);
   const results: CheckResult[] = [];
   for (const [index, spec] of checks.entries()) {
     const { type, severity } = spec;

@@ -85,7 +85,9 @@ export class Replay {
          "kind": "text", "is_latest": "boolean", "follows": "text"}]'), max_depth := 2))`,
       { json: JSON.stringify(entries) },
     );
-    if (merges && stored) {
+    if (merges && input.isLog)
+      await db.run("update entries set verdict = 'outdated' where not is_latest");
+    if (merges && stored && key.length > 0) {
       const nulledAgain = `select "#record" from ${selectRows(staged.rejections)} where kind = 'nulled'`;
       await db.run(
         `update entries set verdict = judged.verdict from (
@@ -94,7 +96,7 @@ export class Replay {
            from ${selectRows(input.staged)} s join entries e using ("#record")
            join (from ${stored} semi join ${selectRows(input.staged)} using (${nameList(key)})) t on ${sameKey(key, "s", "t")}
            group by all) judged
-         where entries."#record" = judged."#record"`,
+         where entries."#record" = judged."#record" and entries.verdict is null`,
       );
     }
     return `select "#record" from entries where verdict is not null`;

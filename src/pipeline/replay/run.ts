@@ -3,7 +3,6 @@ import type { TableSpec } from "../../manifest/pipeline.ts";
 import { formatTable, type TableName } from "../../model/dataset.ts";
 import { type Load, REPLAY, type RunResult } from "../../model/load.ts";
 import type { Quarantine, QuarantineFilter } from "../../store/quarantine.ts";
-import { strategies } from "../../strategies/registry.ts";
 import { loadTask } from "../load.ts";
 import { type SavedStream, writtenSource } from "../rejected.ts";
 import { isSelected, noSuchTable } from "../resolve-tasks.ts";
@@ -77,7 +76,9 @@ async function replayTasks({ workspace, store }: Run, filter: QuarantineFilter):
         continue;
       }
       const { stream, identity } = saved;
-      const merges = strategies[entry.spec.sink.mode].needsKey;
+      const merges =
+        !["full_refresh", "incremental_append"].includes(entry.spec.sink.mode) &&
+        (entry.spec.sink.uniqueKey ?? stream.primaryKey).length > 0;
       const scope = { target_key, source_key };
       const replay = new Replay({ quarantine, scope, filter, stream, merges, warn });
       const source = { source: replay.source, stream, identity, replay, slots: pLimit(1) };

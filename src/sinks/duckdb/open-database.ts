@@ -6,14 +6,11 @@ import { messageOf, RowprintError } from "../../model/errors.ts";
 import type { Load } from "../../model/load.ts";
 import { NO_STATE, parseTableState, type TableState } from "../../model/table-state.ts";
 import { noTable, type StoredTable, type Target, type TargetColumn } from "../../model/target.ts";
-import { RESERVED_PREFIX } from "../../model/technical.ts";
 import { parseType } from "../../model/types.ts";
-import { type Commit, LEDGER_SCHEMA, type OpenSink, targetChanged } from "../sink.ts";
+import { type Commit, LEDGER_SCHEMA, type OpenSink, STATE_TABLE, targetChanged } from "../sink.ts";
 import { appendToLedger, findInLedger } from "./ledger.ts";
 import { writeChange } from "./write.ts";
 
-/** It keeps this name under every naming, so that a change of naming loses no checkpoint. */
-const STATE_TABLE = { schema: LEDGER_SCHEMA, name: `${RESERVED_PREFIX}state` };
 const IS_THAT_TABLE =
   "lower(target_schema) = lower($schema) and lower(target_table) = lower($name)";
 
@@ -115,16 +112,27 @@ export class OpenDatabase implements OpenSink {
     if ((await this.#stateOf(table)).version !== state.version) throw targetChanged(table);
     try {
       await this.#createSchema(table.schema);
-      for (const change of commit.tables)
-        await writeChange(this.db, this.#qualified(change.target.table), change);
+      for (const change of commit.tables) {
+        const isPlain = state.owned && (await this.#isPlain(change.target.table));
+        await writeChange(this.db, this.#qualified(change.target.table), change, isPlain);
+      }
       if (commit.inspect) await this.exposeTables();
-      await this.recordLoads([(await commit.inspect?.()) ?? commit.load], commit.ledgerTable);
+      await this.recordLoads([(await commit.inspect?.run()) ?? commit.load], commit.ledgerTable);
       await this.#saveState(table, commit.state);
       crashPoint("before_commit");
       await this.db.run("commit");
     } catch (cause) {
       throw this.#refusal(table, cause);
     }
+  }
+
+  async #isPlain({ schema, name }: TableName): Promise<boolean> {
+    const found = await this.db.texts(
+      `select 1 from duckdb_tables() where database_name = $catalog and lower(schema_name) = lower($schema)
+       and lower(table_name) = lower($name) and index_count = 0 and not contains(sql, 'GENERATED ALWAYS')`,
+      { catalog: this.#catalog, schema, name },
+    );
+    return found.length > 0;
   }
 
   #refusal(table: TableName, cause: unknown): unknown {

@@ -11,7 +11,8 @@ export class DuckDbSink implements Sink {
   readonly defaultSchema = "main";
   readonly maxNameBytes = Infinity;
   readonly keepsLedger = true;
-  readonly limit = () => undefined;
+  readonly takesOverTables = true;
+  readonly limit = () => [];
   readonly #path: string;
   readonly #engine: Engine;
 

@@ -1,9 +1,11 @@
 import { existsSync } from "node:fs";
+import { basename } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { glob } from "tinyglobby";
 import { crashPoint } from "../../engine/crash-point.ts";
 import { listFolder } from "../../engine/durable.ts";
 import type { Session } from "../../engine/session.ts";
-import { literalPath, readParquet, type Sql, textList } from "../../engine/sql.ts";
+import { literalPath, type Sql, textList } from "../../engine/sql.ts";
 import { formatTable, type TableName } from "../../model/dataset.ts";
 import { RowprintError } from "../../model/errors.ts";
 import type { Load } from "../../model/load.ts";
@@ -13,7 +15,7 @@ import { type Column, parseType } from "../../model/types.ts";
 import { changesColumns, evolvedColumns } from "../../shape/evolution.ts";
 import { type Commit, type OpenSink, type TableChange, targetChanged } from "../sink.ts";
 import { type CommitRecord, type TableFiles, TableFolder } from "./table-folder.ts";
-import { type Contents, VersionWriter } from "./version.ts";
+import { type Contents, readSaved, writeVersion } from "./version.ts";
 import { exposeFolder } from "./views.ts";
 
 function filesNamed(record: CommitRecord | undefined, { name }: TableName): TableFiles | undefined {
@@ -30,21 +32,30 @@ function storedTable(record: CommitRecord | undefined, table: TableName): Stored
 }
 
 function changesAnything({ changes, evolution }: TableChange): boolean {
-  const { replace, insert, update, delete: removed } = changes;
+  const { replace, insert, mark, update, delete: removed } = changes;
   return (
-    replace || changesColumns(evolution) || [insert, update, removed].some(({ count }) => count > 0)
+    replace ||
+    changesColumns(evolution) ||
+    [insert, mark, update, removed].some(({ count }) => count > 0)
   );
 }
 
 export class OpenFolder implements OpenSink {
   readonly db: Session;
   readonly #root: string;
+  readonly #partitionBy: string[];
   readonly #mayWrite: boolean;
   readonly #warn: (message: string) => void;
 
-  constructor(db: Session, root: string, mayWrite: boolean, warn: (message: string) => void) {
+  constructor(
+    db: Session,
+    { root, partitionBy }: { root: string; partitionBy: string[] },
+    mayWrite: boolean,
+    warn: (message: string) => void,
+  ) {
     this.db = db;
     this.#root = root;
+    this.#partitionBy = partitionBy;
     this.#mayWrite = mayWrite;
     this.#warn = warn;
   }
@@ -111,7 +122,7 @@ export class OpenFolder implements OpenSink {
     const saved = filesNamed(record, table);
     const files = saved ? folder.filesOf(record, saved) : [];
     const missing = files.find(({ path }) => !existsSync(path));
-    if (!missing) return { files };
+    if (!missing) return { files, saved };
     throw new RowprintError(
       "state",
       `A file of ${formatTable(table)} is missing: ${missing.path}`,
@@ -126,7 +137,7 @@ export class OpenFolder implements OpenSink {
     const contents = await this.#contents(folder, await folder.latest(), table);
     return "adopted" in contents
       ? contents.adopted
-      : readParquet(contents.files.map(({ path }) => path));
+      : readSaved(contents.files, contents.saved ?? { columns: [], partition_by: [] });
   }
 
   async tableNames(schema: string): Promise<string[]> {
@@ -145,6 +156,11 @@ export class OpenFolder implements OpenSink {
     return target.hasRows ? this.db.count(`select count(*) from ${await this.rows(target)}`) : 0;
   }
 
+  async countFiles({ table }: Target): Promise<number> {
+    const record = await new TableFolder(this.#root, table).latest();
+    return record?.tables.reduce((sum, { files }) => sum + files.length, 0) ?? 0;
+  }
+
   async commit(commit: Commit): Promise<void> {
     const { target, state, load } = commit;
     const folder = new TableFolder(this.#root, target.table);
@@ -153,7 +169,7 @@ export class OpenFolder implements OpenSink {
     const record = { load, state, ...(await this.#writeVersion(folder, current, commit)) };
     if (commit.inspect) {
       await exposeFolder(this.db, this.#root, commit.ledgerTable, { folder, record });
-      record.load = await commit.inspect().catch(async (error: unknown) => {
+      record.load = await commit.inspect.run().catch(async (error: unknown) => {
         await folder.discard(load.load_id);
         throw error;
       });
@@ -171,7 +187,15 @@ export class OpenFolder implements OpenSink {
     const changed = commit.tables
       .map((change) => ({ change, columns: this.#columnsAfter(change, isOurs) }))
       .filter(({ columns }) => columns.length > 0);
-    if (changed.length === 0 || (isOurs && !commit.tables.some(changesAnything))) {
+    const { compacts = false } = commit;
+    const isAsPartitioned = isDeepStrictEqual(
+      filesNamed(current, target.table)?.partition_by,
+      this.#partitionBy,
+    );
+    if (
+      changed.length === 0 ||
+      (isOurs && !compacts && isAsPartitioned && !commit.tables.some(changesAnything))
+    ) {
       const { version_folder = null, previous_folder = null, tables = [] } = current ?? {};
       return { version_folder, previous_folder, tables };
     }
@@ -190,15 +214,22 @@ export class OpenFolder implements OpenSink {
       const contents = change.changes.replace
         ? { files: [] }
         : await this.#contents(folder, current, table);
-      const writer = new VersionWriter(
-        this.db,
-        folder.filesPath(load.load_id, table.name),
+      const partition_by = table.name === target.table.name ? this.#partitionBy : [];
+      const version = {
+        folder: folder.filesPath(load.load_id, table.name),
         columns,
-      );
-      tables.push({ name: table.name, columns, files: await writer.write(contents, change) });
+        partition_by,
+        compacts,
+      };
+      tables.push({
+        name: table.name,
+        columns,
+        partition_by,
+        files: await writeVersion(this.db, contents, change, version),
+      });
     }
     const keepsFiles = tables.some(({ files }) =>
-      files.some(({ name }) => !name.startsWith(load.load_id)),
+      files.some(({ name }) => !basename(name).startsWith(load.load_id)),
     );
     const previous_folder = keepsFiles ? (current?.version_folder ?? null) : null;
     return { version_folder: load.load_id, previous_folder, tables };

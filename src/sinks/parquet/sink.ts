@@ -4,8 +4,8 @@ import { tryFileLock } from "../../engine/file-lock.ts";
 import { parquetType } from "../../engine/rows.ts";
 import type { Dataset, TableName } from "../../model/dataset.ts";
 import { messageOf, RowprintError } from "../../model/errors.ts";
-import { elementType, isInstant } from "../../model/types.ts";
-import type { SinkLimit } from "../../shape/faults.ts";
+import { isInstant } from "../../model/types.ts";
+import { forElementsToo } from "../../shape/faults.ts";
 import type { OpenSink, Sink, SinkContext } from "../sink.ts";
 import { OpenFolder } from "./open-folder.ts";
 import { METADATA_FOLDER, TableFolder } from "./table-folder.ts";
@@ -13,20 +13,13 @@ import { METADATA_FOLDER, TableFolder } from "./table-folder.ts";
 const LOCK_POLL_MS = 20;
 
 /** DuckDB would write these as numbers that every other reader takes for real times. */
-const limit: SinkLimit = (type, value) => {
-  const element = elementType(type);
-  if (element) {
-    const inner = limit(element, "item");
-    return (
-      inner && { ...inner, when: `len(list_filter(${value}, lambda item: ${inner.when})) > 0` }
-    );
-  }
+const limit = forElementsToo(({ type }, value) => {
   if (isInstant(type))
-    return { when: `isinf(${value})`, reason: "Parquet has no infinite date or time" };
+    return [{ when: `isinf(${value})`, reason: "Parquet has no infinite date or time" }];
   return type === "time"
-    ? { when: `${value} = time '24:00:00'`, reason: "Parquet has no time 24:00:00" }
-    : undefined;
-};
+    ? [{ when: `${value} = time '24:00:00'`, reason: "Parquet has no time 24:00:00" }]
+    : [];
+});
 
 export class ParquetSink implements Sink {
   readonly id: string;
@@ -34,14 +27,17 @@ export class ParquetSink implements Sink {
   /** Two of them make a folder's name, which may have 255 bytes. */
   readonly maxNameBytes = 120;
   readonly keepsLedger = false;
+  readonly takesOverTables = true;
   readonly storedType = parquetType;
   readonly limit = limit;
   readonly #root: string;
+  readonly #partitionBy: string[];
   readonly #context: SinkContext;
 
-  constructor(root: string, context: SinkContext) {
+  constructor(root: string, partitionBy: string[], context: SinkContext) {
     this.id = `file://${root}`;
     this.#root = root;
+    this.#partitionBy = partitionBy;
     this.#context = context;
   }
 
@@ -57,7 +53,15 @@ export class ParquetSink implements Sink {
     const { engine, warn } = this.#context;
     using _lock = access === "write" ? await this.#lock(signal) : undefined;
     return await engine.session(
-      (db) => work(new OpenFolder(db, this.#root, access === "write", warn)),
+      (db) =>
+        work(
+          new OpenFolder(
+            db,
+            { root: this.#root, partitionBy: this.#partitionBy },
+            access === "write",
+            warn,
+          ),
+        ),
       signal,
     );
   }

@@ -10,13 +10,22 @@ import type { Load } from "../../model/load.ts";
 import { StoredType, TableState, unreadableState } from "../../model/table-state.ts";
 import { LoadRecord } from "../load-record.ts";
 import { targetChanged } from "../sink.ts";
+import type { LiveFile } from "./partitions.ts";
 
 export const METADATA_FOLDER = "_rowprint";
 
 const TableFiles = z.object({
   name: z.string(),
   columns: z.array(z.object({ name: z.string(), type: StoredType })),
-  files: z.array(z.object({ name: z.string(), rows: z.int() })),
+  partition_by: z.array(z.string()).default([]),
+  /** Each name is a path below the table's folder, and `partition` has the values of its folders. */
+  files: z.array(
+    z.object({
+      name: z.string(),
+      rows: z.int(),
+      partition: z.array(z.string().nullable()).default([]),
+    }),
+  ),
 });
 export type TableFiles = z.infer<typeof TableFiles>;
 
@@ -91,12 +100,9 @@ export class TableFolder {
     return this.#versionPath(version, pathStep(name));
   }
 
-  filesOf(
-    { version_folder }: CommitRecord,
-    { name, files }: TableFiles,
-  ): { path: string; rows: number }[] {
+  filesOf({ version_folder }: CommitRecord, { name, files }: TableFiles): LiveFile[] {
     const folder = this.filesPath(version_folder ?? "", name);
-    return files.map((file) => ({ path: join(folder, file.name), rows: file.rows }));
+    return files.map((file) => ({ ...file, path: join(folder, file.name) }));
   }
 
   /** The names that tables of this schema cannot take. */

@@ -1,147 +1,162 @@
-import { copyFile, link, mkdir, rm } from "node:fs/promises";
-import { basename, dirname, join } from "node:path";
+import { statSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
-import { syncPath } from "../../engine/durable.ts";
-import { noRows, type Rows, selectRows, writeRows } from "../../engine/rows.ts";
+import { type Rows, selectRows } from "../../engine/rows.ts";
 import type { Session } from "../../engine/session.ts";
 import { nameList, quoteName, readParquet, sameKey, type Sql } from "../../engine/sql.ts";
-import { hasCode } from "../../model/errors.ts";
-import { findColumn, type TargetColumn } from "../../model/target.ts";
+import { findColumn } from "../../model/target.ts";
 import type { Column } from "../../model/types.ts";
 import { asColumns, changesColumns } from "../../shape/evolution.ts";
 import type { ChangeSet } from "../../strategies/strategy.ts";
 import type { TableChange } from "../sink.ts";
+import { FileWriter, FULL_FILE_BYTES } from "./file-writer.ts";
+import { levelsOf, type LiveFile, readFiles } from "./partitions.ts";
 import type { TableFiles } from "./table-folder.ts";
 
-type DataFile = TableFiles["files"][number];
+/** A staged file of this size is worth keeping as it is, and `maintain` joins those below the other. */
+const WORTH_TAKING_BYTES = 4 * 2 ** 20;
+const SMALL_FILE_BYTES = FULL_FILE_BYTES / 4;
 
 /** What the table holds before the commit: files of ours, or rows of an adopted folder. */
-export type Contents = { files: { path: string; rows: number }[] } | { adopted: Sql };
+export type Contents = { files: LiveFile[]; saved?: TableFiles } | { adopted: Sql };
+
+export function readSaved(
+  files: LiveFile[],
+  { columns, partition_by }: Pick<TableFiles, "columns" | "partition_by">,
+): Sql {
+  return readFiles(files, columns, levelsOf(partition_by, columns));
+}
+
+function withValues(rows: Sql, columns: Column[], key: string[], values: Rows): Sql {
+  if (values.count === 0) return rows;
+  const list = columns.map(({ name }) => {
+    const column = quoteName(name);
+    const value = findColumn(values.columns, name)
+      ? `case when "#updated" then s.${column} else t.${column} end`
+      : `t.${column}`;
+    return `${value} as ${column}`;
+  });
+  return `(select ${list.join(", ")} from (select *, row_number() over () as "#order" from ${rows}) t
+    left join (select *, true as "#updated" from ${selectRows(values)}) s on ${sameKey(key, "s", "t")}
+    order by "#order")`;
+}
 
 function withChanges(
   rows: Sql,
   columns: Column[],
-  { key, update, delete: removed }: ChangeSet,
+  { key, mark, update, delete: removed }: ChangeSet,
 ): Sql {
   const kept =
     removed.count > 0
       ? `(from ${rows} anti join ${selectRows(removed)} using (${nameList(key)}))`
       : rows;
-  if (update.count === 0) return `from ${kept}`;
-  const list = columns.map(({ name }) => {
-    const column = quoteName(name);
-    const value = findColumn(update.columns, name)
-      ? `case when "#updated" then s.${column} else t.${column} end`
-      : `t.${column}`;
-    return `${value} as ${column}`;
-  });
-  return `select ${list.join(", ")} from (select *, row_number() over () as "#order" from ${kept}) t
-    left join (select *, true as "#updated" from ${selectRows(update)}) s on ${sameKey(key, "s", "t")}
-    order by "#order"`;
+  return withValues(withValues(kept, columns, key, mark), columns, key, update);
 }
 
 async function touchedFiles(
   db: Session,
-  paths: string[],
-  { key, update, delete: removed }: ChangeSet,
+  rows: Sql,
+  { key, mark, update, delete: removed }: ChangeSet,
 ): Promise<Set<string | null>> {
-  const keys = [update, removed]
+  const keys = [mark, update, removed]
     .filter(({ count }) => count > 0)
-    .map((rows) => `select ${nameList(key)} from ${selectRows(rows)}`);
-  if (keys.length === 0 || paths.length === 0) return new Set();
+    .map((each) => `select ${nameList(key)} from ${selectRows(each)}`);
+  if (keys.length === 0) return new Set();
   const touched = await db.texts(
-    `select distinct "#file" from ${readParquet(paths, ["filename = '#file'"])}
-     semi join (${keys.join(" union all ")}) using (${nameList(key)})`,
+    `select distinct "#file" from ${rows} semi join (${keys.join(" union all ")}) using (${nameList(key)})`,
   );
   return new Set(touched.flat());
 }
 
-/** Builds one version of a table in a folder that no reader can reach yet. */
-export class VersionWriter {
-  readonly #db: Session;
-  readonly #folder: string;
-  readonly #columns: Column[];
-  readonly #files: DataFile[] = [];
-  #created = 0;
+/** Those that have another small file in their partition. */
+function joinable(files: LiveFile[]): LiveFile[] {
+  const small = files.filter(({ path }) => statSync(path).size < SMALL_FILE_BYTES);
+  const counts = new Map<string, number>();
+  const partitionOf = ({ partition }: LiveFile) => JSON.stringify(partition);
+  for (const file of small) counts.set(partitionOf(file), (counts.get(partitionOf(file)) ?? 0) + 1);
+  return small.filter((file) => counts.get(partitionOf(file)) !== 1);
+}
 
-  /** The folder's parent is named after the load, as are new files, so that no name is used twice. */
-  constructor(db: Session, folder: string, columns: Column[]) {
-    this.#db = db;
-    this.#folder = folder;
-    this.#columns = columns;
+interface Version {
+  folder: string;
+  columns: Column[];
+  partition_by: string[];
+  compacts: boolean;
+}
+
+/** Keeps the files that the change leaves alone, and gives the rows of the others as they are to be. */
+async function carryOver(
+  db: Session,
+  writer: FileWriter,
+  contents: Contents,
+  change: TableChange,
+  version: Version,
+): Promise<Sql[]> {
+  const { target, evolution, changes } = change;
+  const changed = (rows: Sql) =>
+    withChanges(asColumns(rows, target.columns, version.columns), version.columns, changes);
+  if ("adopted" in contents) return [changed(contents.adopted)];
+  const { saved } = contents;
+  const files = contents.files.filter(({ rows }) => rows > 0);
+  if (!saved || files.length === 0) return [];
+  // Most readers take the columns from the first file, so every file must have them all.
+  const isAllNew =
+    changesColumns(evolution) || !isDeepStrictEqual(saved.partition_by, version.partition_by);
+  const touched = isAllNew ? undefined : await touchedFiles(db, readSaved(files, saved), changes);
+  const joined = new Set(version.compacts ? joinable(files) : []);
+  const rewritten = new Set(
+    files.filter((file) => !touched || touched.has(file.path) || joined.has(file)),
+  );
+  for (const file of files) if (!rewritten.has(file)) await writer.keep(file);
+  // File by file, a later merge touches as little as this one did.
+  const groups =
+    version.compacts || version.partition_by.length > 0
+      ? [[...rewritten]]
+      : [...rewritten].map((file) => [file]);
+  return groups
+    .filter((group) => group.length > 0)
+    .map((group) => changed(readSaved(group, saved)));
+}
+
+/** In order: each file that can be taken as it is, and the runs of the others. */
+function runsOf({ files, count }: Rows, canTake: boolean): { files: string[]; isTaken: boolean }[] {
+  const runs: { files: string[]; isTaken: boolean }[] = [];
+  for (const file of count > 0 ? files : []) {
+    const { size } = statSync(file);
+    const isTaken =
+      canTake && size <= 2 * FULL_FILE_BYTES && (size >= WORTH_TAKING_BYTES || files.length === 1);
+    const last = runs.at(-1);
+    if (!isTaken && last?.isTaken === false) last.files.push(file);
+    else runs.push({ files: [file], isTaken });
   }
+  return runs;
+}
 
-  async write(contents: Contents, change: TableChange): Promise<DataFile[]> {
-    await rm(this.#folder, { recursive: true, force: true });
-    await mkdir(this.#folder, { recursive: true });
-    if (!change.changes.replace) await this.#carryOver(contents, change);
-    await this.#insert(change.changes.insert);
-    // An empty table still shows its columns to a glob.
-    if (this.#files.length === 0)
-      await this.#addQuery(`from ${selectRows(noRows(this.#columns))}`, { evenIfEmpty: true });
-    await syncPath(this.#folder);
-    await syncPath(dirname(this.#folder));
-    await syncPath(dirname(dirname(this.#folder)));
-    return this.#files;
+/** Builds one version of a table. */
+export async function writeVersion(
+  db: Session,
+  contents: Contents,
+  change: TableChange,
+  version: Version,
+): Promise<TableFiles["files"]> {
+  const { folder, columns, partition_by } = version;
+  const { insert, replace } = change.changes;
+  const isPartitioned = partition_by.length > 0;
+  const writer = new FileWriter(db, folder, columns, levelsOf(partition_by, columns));
+  await writer.start();
+  const kept = replace ? [] : await carryOver(db, writer, contents, change, version);
+  const inserted = (files: string[]) => asColumns(readParquet(files), insert.columns, columns);
+  const runs = runsOf(
+    insert,
+    !isPartitioned && !insert.hasOtherColumns && isDeepStrictEqual(insert.columns, columns),
+  );
+  if (isPartitioned) {
+    const parts = [...kept, ...runs.map(({ files }) => inserted(files))];
+    if (parts.length > 0)
+      await writer.write(`(${parts.map((part) => `from ${part}`).join(" union all ")})`);
+    return writer.finish();
   }
-
-  async #carryOver(contents: Contents, { target, evolution, changes }: TableChange): Promise<void> {
-    const rewrite = (rows: Sql, stored: TargetColumn[]) =>
-      this.#addQuery(withChanges(asColumns(rows, stored, this.#columns), this.#columns, changes));
-    if ("adopted" in contents) return rewrite(contents.adopted, target.columns);
-
-    const files = contents.files.filter(({ rows }) => rows > 0);
-    const paths = files.map(({ path }) => path);
-    // Most readers take the columns from the first file, so every file must have them all.
-    const touched = changesColumns(evolution)
-      ? new Set(paths)
-      : await touchedFiles(this.#db, paths, changes);
-    for (const { path, rows } of files) {
-      if (touched.has(path)) {
-        await rewrite(readParquet([path]), target.columns);
-      } else {
-        await link(path, join(this.#folder, basename(path)));
-        this.#files.push({ name: basename(path), rows });
-      }
-    }
-  }
-
-  async #insert(rows: Rows): Promise<void> {
-    const isReady = !rows.hasOtherColumns && isDeepStrictEqual(rows.columns, this.#columns);
-    for (const file of rows.count > 0 ? rows.files : []) {
-      if (isReady) await this.#addFile(file);
-      else
-        await this.#addQuery(`from ${asColumns(readParquet([file]), rows.columns, this.#columns)}`);
-    }
-  }
-
-  #newPath(): string {
-    return join(
-      this.#folder,
-      `${basename(dirname(this.#folder))}-${String(this.#created++).padStart(5, "0")}.parquet`,
-    );
-  }
-
-  async #addFile(staged: string): Promise<void> {
-    const path = this.#newPath();
-    try {
-      await link(staged, path);
-    } catch (error) {
-      if (!hasCode(error, "EXDEV")) throw error;
-      await copyFile(staged, path);
-    }
-    await this.#keep(path, await this.#db.count(`select count(*) from ${readParquet([path])}`));
-  }
-
-  async #addQuery(query: Sql, { evenIfEmpty = false } = {}): Promise<void> {
-    const path = this.#newPath();
-    const { count } = await writeRows(this.#db, query, this.#columns, path);
-    if (count > 0 || evenIfEmpty) await this.#keep(path, count);
-    else await rm(path);
-  }
-
-  async #keep(path: string, rows: number): Promise<void> {
-    await syncPath(path);
-    this.#files.push({ name: basename(path), rows });
-  }
+  for (const rows of kept) await writer.write(rows);
+  for (const { files, isTaken } of runs)
+    await (isTaken ? writer.take(files[0] ?? "") : writer.write(inserted(files)));
+  return writer.finish();
 }

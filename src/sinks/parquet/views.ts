@@ -1,10 +1,11 @@
 import type { Session } from "../../engine/session.ts";
-import { literalPath, quoteName, readParquet, type Sql, textList } from "../../engine/sql.ts";
+import { literalPath, quoteName, type Sql, textList } from "../../engine/sql.ts";
 import type { TableName } from "../../model/dataset.ts";
 import { newId } from "../../model/ids.ts";
 import { LOAD_FIELDS } from "../../model/load.ts";
 import { LEDGER_SCHEMA } from "../sink.ts";
 import { type CommitRecord, TableFolder } from "./table-folder.ts";
+import { readSaved } from "./version.ts";
 
 /** Gives the session a view of each table, and of the ledger. A `pending` version is shown as if committed. */
 export async function exposeFolder(
@@ -23,8 +24,11 @@ export async function exposeFolder(
   };
   const addViews = async (folder: TableFolder, record: CommitRecord) => {
     for (const table of record.tables) {
-      const paths = folder.filesOf(record, table).map(({ path }) => path);
-      await addView({ ...folder.table, name: table.name }, `from ${readParquet(paths)}`);
+      const rows = readSaved(folder.filesOf(record, table), table);
+      await addView(
+        { ...folder.table, name: table.name },
+        `select * exclude ("#file") from ${rows}`,
+      );
     }
   };
 

@@ -12,6 +12,7 @@ export const file: SourceConnector = {
   keys,
   options: FileOptions,
   keysFor: (location) => (/^[a-z][\w+.-]+:\/\//i.test(location) ? undefined : { path: location }),
+  tracking: ({ format }) => (format === "debezium" ? "log" : undefined),
   describePosition,
   notationOf({ options }) {
     const { date_format, decimal_separator } = FileOptions.parse(options);

@@ -1,10 +1,7 @@
-import { closingQuote } from "../json-record.ts";
-import type { Batcher } from "./batcher.ts";
+import { valueEnd } from "../json-text.ts";
 import type { Cursor, Framer } from "./framing.ts";
 import { countLineBreaks, CR, LF, lineEnd, nextLine } from "./lines.ts";
 
-const QUOTE = 0x22;
-const BARE_VALUE_END = /[\s,\]}]/g;
 const WRAPPER_KEYS = new Set(["data", "features", "records", "results", "rows", "value"]);
 
 /** Picks JSON Lines or a JSON document by the file's first text; the name only settles doubt. */
@@ -12,9 +9,9 @@ export function jsonFramer(
   text: string,
   namedAsLines: boolean,
   cursor: Cursor,
-  batcher: Batcher,
+  add: (json: string) => void,
 ): Framer {
-  const records = new JsonRecords(cursor, batcher);
+  const records = new JsonRecords(cursor, add);
   return holdsLines(text.trimStart(), namedAsLines)
     ? new LinesFramer(cursor, records)
     : new DocumentFramer(cursor, records);
@@ -46,39 +43,21 @@ function holdsLines(text: string, namedAsLines: boolean): boolean {
   return !/[[{,:]$/.test(first) && objectsFollow();
 }
 
-/** Where the value that begins at `start` ends, or -1 if the text ends first. Checks no syntax. */
-function valueEnd(text: string, start: number): number {
-  if (!'{["'.includes(text.charAt(start))) {
-    BARE_VALUE_END.lastIndex = start + 1;
-    return BARE_VALUE_END.test(text) ? BARE_VALUE_END.lastIndex - 1 : -1;
-  }
-  let depth = 0;
-  for (let at = start; at < text.length; at++) {
-    const code = text.charCodeAt(at);
-    if (code === QUOTE) at = closingQuote(text, at);
-    else if (code === 0x7b || code === 0x5b) depth++;
-    else if (code === 0x7d || code === 0x5d) depth--;
-    if (at < 0) break;
-    if (depth === 0) return at + 1;
-  }
-  return -1;
-}
-
 /** Spools a file's new records. */
 class JsonRecords {
   readonly #cursor: Cursor;
-  readonly #batcher: Batcher;
+  readonly #add: (json: string) => void;
   #lastLoose = "";
 
-  constructor(cursor: Cursor, batcher: Batcher) {
+  constructor(cursor: Cursor, add: (json: string) => void) {
     this.#cursor = cursor;
-    this.#batcher = batcher;
+    this.#add = add;
   }
 
   take(text: string, start: number, end: number, isInList: boolean): void {
     if (!this.#cursor.take(text, start, end)) return;
     const json = text.slice(start, end);
-    this.#batcher.json().add(this.#cursor, json);
+    this.#add(json);
     if (!isInList) this.#lastLoose = json;
   }
 

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { strptimeFormat } from "./date-format.ts";
 
-const FORMATS = ["csv", "tsv", "json", "jsonl", "parquet", "xlsx"] as const;
+const FORMATS = ["csv", "tsv", "json", "jsonl", "parquet", "xlsx", "debezium"] as const;
 export type Format = (typeof FORMATS)[number];
 
 export const FileOptions = z.strictObject({

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { z } from "zod";
 import type { Json } from "../../model/json.ts";
 import type { Batch } from "../batch.ts";
+import { DebeziumReader } from "../debezium.ts";
 import type { Read, ReadRequest, SourceContext } from "../source.ts";
 import { Batcher } from "./batcher.ts";
 import { stampOf } from "./fingerprint.ts";
@@ -43,6 +44,7 @@ export class FileRead implements Read {
   readonly #replaces: boolean;
   readonly #signal: AbortSignal;
   readonly #warn: Warn;
+  readonly #changes: DebeziumReader | undefined;
   readonly #earlier: Map<string, Mark>;
   readonly #marks: Map<string, Mark>;
   /** The stamps, by path, of the files that the batches' reader opens for itself. */
@@ -60,6 +62,8 @@ export class FileRead implements Read {
     this.#replaces = request.replaces;
     this.#signal = context.signal;
     this.#warn = limitWarnings((message) => context.warn(message));
+    this.#changes =
+      options.format === "debezium" ? new DebeziumReader(request.key ?? []) : undefined;
     this.#earlier = readPosition(request.position);
     this.#marks = new Map(this.#earlier);
     this.chunks = intoChunks(
@@ -89,7 +93,7 @@ export class FileRead implements Read {
         const text = isSheet
           ? await this.#openSheet(input)
           : () => input.text(this.#options.encoding);
-        const file = { name, input, text, isSheet, earlier, ...settings };
+        const file = { name, input, text, isSheet, earlier, changes: this.#changes, ...settings };
         this.#marks.set(name, yield* readTextFile(file, batcher));
       }
     }

@@ -1,4 +1,5 @@
 import type { Batch } from "../batch.ts";
+import type { DebeziumReader } from "../debezium.ts";
 import type { Batcher } from "./batcher.ts";
 import { findDialect } from "./csv-dialect.ts";
 import { CsvFramer } from "./csv-framer.ts";
@@ -22,6 +23,7 @@ interface TextFile {
   /** Its text from the start; a sheet's is CSV. */
   text: () => AsyncIterable<string>;
   isSheet: boolean;
+  changes: DebeziumReader | undefined;
   earlier: Mark | undefined;
   options: FileOptions;
   replaces: boolean;
@@ -46,7 +48,7 @@ export async function* readTextFile(file: TextFile, batcher: Batcher): AsyncGene
   let framer: Framer | undefined;
   let pending = "";
   function frame(text: string, isLast: boolean): void {
-    framer ??= chooseFramer(text, isLast, options, cursor, batcher);
+    framer ??= chooseFramer(text, isLast, file, cursor, batcher);
     const done = framer?.frame(text, isLast) ?? 0;
     cursor.advance(text.slice(0, done));
     if (!isLast && (framer || text.length > SAMPLE_LENGTH * 4)) cursor.checkSize(text.slice(done));
@@ -80,7 +82,7 @@ export async function* readTextFile(file: TextFile, batcher: Batcher): AsyncGene
 function chooseFramer(
   text: string,
   isWhole: boolean,
-  options: FileOptions,
+  { options, changes }: TextFile,
   cursor: Cursor,
   batcher: Batcher,
 ): Framer | undefined {
@@ -91,8 +93,10 @@ function chooseFramer(
   const named = cursor.isSheet ? "csv" : (options.format ?? formatFromName(cursor.file));
   const format = named ?? (/^\s*(\{\s*["}]|\[\s*[{\]])/.test(text) ? "json" : "csv");
   let framer: Framer | undefined;
-  if (format === "json" || format === "jsonl") {
-    if (text.trim()) framer = jsonFramer(text, format === "jsonl", cursor, batcher);
+  if (format === "json" || format === "jsonl" || format === "debezium") {
+    const add = (json: string) =>
+      changes ? changes.add(batcher.json(), cursor, json) : batcher.json().add(cursor, json);
+    if (text.trim()) framer = jsonFramer(text, format !== "json", cursor, add);
   } else {
     const sample = findDialect(
       text,

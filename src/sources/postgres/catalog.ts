@@ -46,6 +46,8 @@ interface TableColumn extends PgColumn {
   /** Differs for a column that was dropped and added again. */
   number: number;
   collation: number;
+  isRequired: boolean;
+  isGenerated: boolean;
 }
 
 export interface TableShape {
@@ -63,6 +65,7 @@ interface ColumnRow extends Omit<TableColumn, "type"> {
 // An inheritance parent's key says nothing of its children's rows, so it does not count.
 const COLUMNS_SQL = `
   select a.attrelid as relation, a.attname as name, a.attnum as number, a.attcollation as collation,
+    a.attnotnull as "isRequired", a.attgenerated <> '' as "isGenerated",
     a.atttypid as "typeOid", a.atttypmod as modifier,
     format_type(a.atttypid, a.atttypmod) as "nativeType",
     array_position(k.conkey, a.attnum) as "keyPosition"
@@ -88,9 +91,19 @@ export async function describeTables(
   return (oid) => {
     const own = byRelation.get(oid) ?? [];
     return {
-      columns: own.map(({ name, nativeType, number, collation, typeOid, modifier }) => {
-        return { name, nativeType, number, collation, type: types.resolve(typeOid, modifier) };
-      }),
+      columns: own.map(
+        ({ name, nativeType, number, collation, isRequired, isGenerated, typeOid, modifier }) => {
+          return {
+            name,
+            nativeType,
+            number,
+            collation,
+            isRequired,
+            isGenerated,
+            type: types.resolve(typeOid, modifier),
+          };
+        },
+      ),
       primaryKey: own
         .filter(({ keyPosition }) => keyPosition !== null)
         .toSorted((a, b) => Number(a.keyPosition) - Number(b.keyPosition))

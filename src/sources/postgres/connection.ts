@@ -1,5 +1,8 @@
 import { connect } from "node:net";
+import type { Readable } from "node:stream";
+import { pipeline } from "node:stream/promises";
 import type { Client, FieldDef, QueryResultRow } from "pg";
+import { from as copyFrom } from "pg-copy-streams";
 import { CopyOut } from "./copy-out.ts";
 import { classify } from "./errors.ts";
 import { type Access, cancelled, logIn } from "./login.ts";
@@ -65,6 +68,20 @@ export class Connection implements AsyncDisposable {
     } finally {
       if (copy.isComplete) this.#isBusy = false;
       if (this.#isBusy) await this.close();
+    }
+  }
+
+  /** Runs a `COPY … FROM STDIN` over these bytes, and gives the number of rows that it took. */
+  async copyIn(statement: string, bytes: Readable): Promise<number> {
+    try {
+      this.#begin();
+      const copy = this.#client.query(copyFrom(statement));
+      await pipeline(bytes, copy);
+      return copy.rowCount;
+    } catch (error) {
+      throw this.#explain(error);
+    } finally {
+      this.#isBusy = false;
     }
   }
 

@@ -10,9 +10,9 @@ const keys = z.strictObject({
 
 const options = z.strictObject({
   incremental_strategy: z
-    .enum(["column"])
+    .enum(["column", "xmin"])
     .optional()
-    .describe("How changes are found: `column` follows `incremental_column`"),
+    .describe("How changes are found: `column` follows `incremental_column`; `xmin` needs none"),
   chunk_rows: z
     .int()
     .positive()
@@ -26,6 +26,8 @@ export const postgres: SourceConnector = {
   keys,
   options,
   hasTables: true,
+  tracking: ({ incremental_strategy }) => (incremental_strategy === "xmin" ? "xmin" : undefined),
+  describePosition: (position) => `xmin ${z.object({ xmin: z.string() }).parse(position).xmin}`,
   keysFor: (location) => (/^postgres(ql)?:\/\//i.test(location) ? { url: location } : undefined),
   async open(spec, context) {
     const { PostgresSource } = await import("./source.ts");

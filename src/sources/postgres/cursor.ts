@@ -38,11 +38,10 @@ const ISO_DATE = /^(\d{4,}-\d\d?-\d\d?(?!\d)|-?infinity$)/i;
 const EARLIEST_YEAR_BC = 4713;
 const DATA_EXCEPTION = "22";
 
-/** The condition for rows whose cursor is NULL or at least the bound, in a form an index serves. */
-export async function cursorCondition(connection: Connection, bound: Bound): Promise<string> {
+/** The condition for rows whose column is at least the bound, in a form an index serves. */
+export async function atLeast(connection: Connection, bound: Bound): Promise<string> {
   const types = BOUND_TYPES.get(bound.column.type.builtIn);
-  const atLeast = types ? await typedAtLeast(connection, bound, types) : textAtLeast(bound);
-  return `${atLeast} or ${identifier(bound.column.name)} is null`;
+  return types ? typedAtLeast(connection, bound, types) : textAtLeast(bound);
 }
 
 function textAtLeast({ column, loaded, from, session, keptLocale, place }: Bound): string {

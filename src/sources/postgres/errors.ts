@@ -32,6 +32,18 @@ const HINTS: [state: string, hint: string][] = [
   ["22", "Check the query or filter by running it in psql."],
 ];
 
+const WRITING_HINTS: typeof HINTS = [
+  [
+    INSUFFICIENT_PRIVILEGE,
+    "Grant the user CREATE on the database, or on the schemas that it writes to, and all rights on their tables.",
+  ],
+  ["25006", "The server or the user is read-only. Name the primary in the URL."],
+  ...["0A", "2B", "22", "23", "42"].map((state): [string, string] => [
+    state,
+    "Change the table's constraints, types or dependent views so that the rows fit, or load into another table.",
+  ]),
+];
+
 const NETWORK_HINT = "Check the host and port, and that the server is running and reachable.";
 const TLS_HINT = "Check sslmode and sslrootcert in the URL against the server's TLS set-up.";
 const TLS_FAULT = /CERT|SSL|TLS_|SIGNATURE|ISSUER|INVALID_CA/;
@@ -56,7 +68,7 @@ export function isTlsFault(error: unknown): boolean {
  * Turns the driver's error into ours: `connection` if it may pass, else `refusal`.
  * `failed` says what could not be done, and where.
  */
-export function classify(error: unknown, failed: string, refusal: "source" | "sink") {
+export function classify(error: unknown, failed: string, refusal: "source" | "sink" | "state") {
   if (error instanceof RowprintError) return error;
   // Node reports a host with several addresses as one error with no message.
   const reason = messageOf(error instanceof AggregateError ? error.errors[0] : error);
@@ -70,7 +82,9 @@ export function classify(error: unknown, failed: string, refusal: "source" | "si
   const passes = PASSING.some((prefix) => state.startsWith(prefix));
   const hint =
     error.hint ??
-    HINTS.find(([prefix]) => state.startsWith(prefix))?.[1] ??
+    [...(refusal === "source" ? [] : WRITING_HINTS), ...HINTS].find(([prefix]) =>
+      state.startsWith(prefix),
+    )?.[1] ??
     (passes
       ? "Try again once the server is ready."
       : `Look up SQLSTATE ${state} in the server's log.`);

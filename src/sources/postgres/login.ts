@@ -11,7 +11,7 @@ const REFUSED_BY_HBA = "28000";
 export interface Access {
   server: Server;
   /** The code of errors that trying again will not mend. */
-  role: "source" | "sink";
+  role: "source" | "sink" | "state";
   signal: AbortSignal;
 }
 

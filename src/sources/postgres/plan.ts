@@ -11,7 +11,7 @@ import {
   UNSPLIT,
 } from "./chunks.ts";
 import { Connection } from "./connection.ts";
-import { cursorCondition } from "./cursor.ts";
+import { atLeast } from "./cursor.ts";
 import { INSUFFICIENT_PRIVILEGE, sqlState } from "./errors.ts";
 import type { Access } from "./login.ts";
 import { PostgresRead, type ReadPlan } from "./read.ts";
@@ -27,6 +27,7 @@ import { beginLocked, SharedSnapshot } from "./snapshot.ts";
 import { allOf, identifier } from "./sql-text.ts";
 import { inspectTable, membersOnly, type Table, touchesRowSecurity } from "./storage.ts";
 import { isListLike, mapColumn, type PgColumn } from "./types.ts";
+import { planXmin, XMIN_COLUMN } from "./xmin.ts";
 
 /** Starts each record, since DuckDB's reader would drop a blank line or a byte order mark. */
 const LEADING_FIELD = "''";
@@ -38,6 +39,7 @@ export interface ReadOrder {
   /** An `embeddable` condition. */
   filter?: string;
   chunkRows?: number;
+  followsXmin: boolean;
   request: ReadRequest;
   warn(message: string): void;
 }
@@ -125,26 +127,46 @@ async function appliesRowSecurity(connection: Connection, from: string): Promise
 
 async function planChunks(
   connection: Connection,
-  { request, filter, chunkRows }: ReadOrder,
+  order: ReadOrder,
   session: Session,
   subject: Subject,
 ): Promise<ReadPlan> {
+  const { request, filter, chunkRows } = order;
   const { from } = subject;
   const table = subject.table?.isPlain ? subject.table : undefined;
   const columns = request.columns?.map((name) => columnNamed(subject, name)) ?? subject.columns;
   const keptLocale = subject.runsUsersSql ? session.locale : [];
 
-  const conditions = [filter, table && membersOnly(table)];
-  if (request.cursor) {
-    const column = columnNamed(subject, request.cursor.column);
-    const bound = { from: request.cursor.from, session, keptLocale, place: subject.name };
+  const reaches = (name: string, value: string) => {
+    const column = columnNamed(subject, name);
     const loaded = mapColumn(column, session);
-    conditions.push(await cursorCondition(connection, { ...bound, column, loaded }));
-  }
+    return atLeast(connection, {
+      from: value,
+      session,
+      keptLocale,
+      place: subject.name,
+      column,
+      loaded,
+    });
+  };
+  const { cursor, range } = request;
+  const xmin = order.followsXmin
+    ? await planXmin(connection, subject, request.position, (message) => order.warn(message))
+    : undefined;
+  const conditions = [
+    filter,
+    table && membersOnly(table),
+    cursor &&
+      `${await reaches(cursor.column, cursor.from)} or ${identifier(cursor.column)} is null`,
+    range &&
+      `${await reaches(range.column, range.from)} and not (${await reaches(range.column, range.to)})`,
+    xmin?.condition,
+  ];
   const where = allOf(conditions);
 
-  const names = columns.map(({ name }) => identifier(name)).join(", ");
-  const printed = columns.map((column) => printedColumn(column, keptLocale));
+  const stamps = xmin ? ["xmin"] : [];
+  const names = [...columns.map(({ name }) => identifier(name)), ...stamps].join(", ");
+  const printed = [...columns.map((column) => printedColumn(column, keptLocale)), ...stamps];
   const rowsOf = (condition: string) =>
     `select ${names} from ${from} where ${where} and ${condition}`;
   // OFFSET 0 keeps the user's expressions from being evaluated while the settings are switched.
@@ -166,9 +188,13 @@ async function planChunks(
       ? await currentMoment(connection, { table, session, filter, query: select("true") })
       : undefined;
   return {
-    columns: columns.map((column) =>
-      mapColumn(column, { ...session, arrayAsText: asText.has(column.name) }),
-    ),
+    columns: [
+      ...columns.map((column) =>
+        mapColumn(column, { ...session, arrayAsText: asText.has(column.name) }),
+      ),
+      ...(xmin ? [XMIN_COLUMN] : []),
+    ],
+    position: xmin?.position ?? null,
     estimatedRows: size.rows,
     chunks,
     layout,

@@ -20,6 +20,7 @@ export interface ReadPlan {
   where: string;
   /** Absent if the read cannot be resumed. */
   moment?: Moment;
+  position: Json;
 }
 
 export class PostgresRead implements Read {
@@ -53,6 +54,10 @@ export class PostgresRead implements Read {
       await this.#snapshot.confirm(lease);
     }
     yield last;
+  }
+
+  position(): Json {
+    return this.#plan.position;
   }
 
   [Symbol.asyncDispose](): Promise<void> {

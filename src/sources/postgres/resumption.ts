@@ -34,7 +34,7 @@ const HISTORY_SQL = `
     txid_snapshot_xmax(txid_current_snapshot())::text as xmax`;
 
 /** Undefined where a hosted server withholds these functions; that is no reason to fail a load. */
-async function readHistory(connection: Connection) {
+export async function readHistory(connection: Connection) {
   type Row = Record<"history" | "xmin" | "xmax", string>;
   try {
     return await tentatively(connection, () => connection.row<Row>(HISTORY_SQL));
@@ -71,9 +71,16 @@ export async function currentMoment(
  */
 export function writtenSince(earlierSnapshot: Json, now: Moment): string | undefined {
   const earlier = Moment.safeParse(earlierSnapshot).data;
-  if (earlier?.subject !== now.subject || BigInt(now.xmax) < BigInt(earlier.xmax)) return undefined;
+  return earlier?.subject === now.subject ? writtenBetween(earlier, now) : undefined;
+}
+
+/** The same, for two snapshots of one cluster. */
+export function writtenBetween(
+  earlier: Omit<Moment, "subject">,
+  now: Omit<Moment, "subject">,
+): string | undefined {
   const elapsed = BigInt(now.xmax) - BigInt(earlier.xmin);
-  if (elapsed >= XID_RANGE / 2n) return undefined;
+  if (BigInt(now.xmax) < BigInt(earlier.xmax) || elapsed >= XID_RANGE / 2n) return undefined;
   const start = BigInt(earlier.xmin) % XID_RANGE;
   return `(xmin::text::bigint + ${XID_RANGE - start}) % ${XID_RANGE} < ${elapsed}`;
 }

@@ -6,7 +6,7 @@ import type { PgColumn } from "./types.ts";
  * Row ids hash the text of values, so it must not depend on the server's configuration. `ISO`
  * alone keeps the session's day and month order for the user's literals.
  */
-const FIXED_SETTINGS = {
+export const FIXED_SETTINGS = {
   client_encoding: "UTF8",
   DateStyle: "ISO",
   IntervalStyle: "postgres",

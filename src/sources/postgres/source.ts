@@ -51,6 +51,7 @@ export class PostgresSource implements Source {
       from: stream.table ?? embeddable(this.#spec.query ?? "", "query"),
       filter: this.#userSql("filter"),
       chunkRows: this.#spec.chunkRows,
+      followsXmin: this.#spec.tracking === "xmin",
       request,
       warn: this.#warn,
     });

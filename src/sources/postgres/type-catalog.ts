@@ -56,6 +56,7 @@ export class TypeCatalog {
       builtIn: row.isBuiltIn ? row.name : undefined,
       modifier,
       isString: row.isString,
+      labels: row.labels,
       delimiter: row.delimiter,
       element: row.element ? this.resolve(row.element, modifier) : undefined,
       // An anonymous record can hold anything.

@@ -9,6 +9,8 @@ export interface PgType {
   modifier: number;
   /** Text, or an enum. */
   isString: boolean;
+  /** Of an enum. */
+  labels: string[];
   /** What separates values of this type in an array. */
   delimiter: string;
   /** Present for an array. */
