@@ -7,6 +7,9 @@ import { PEERS } from "./peers/registry.mjs";
 const scenarios = {
   startup: () => import("./scenarios/startup.mjs"),
   "postgres-to-parquet": () => import("./scenarios/postgres-to-parquet.mjs"),
+  "postgres-to-postgres": () => import("./scenarios/postgres-to-postgres.mjs"),
+  merge: () => import("./scenarios/merge.mjs"),
+  "merge-scaling": () => import("./scenarios/merge-scaling.mjs"),
   memory: () => import("./scenarios/memory.mjs"),
   "nested-orders": () => import("./scenarios/nested-orders.mjs"),
 };
@@ -23,7 +26,12 @@ const options = new Command("npm run bench --")
   .addOption(choice("--scenarios <name...>", "what to measure", Object.keys(scenarios)))
   .addOption(choice("--peers <name...>", "what to compare with", Object.keys(PEERS)))
   .option("--rows <count>", "rows in the comparison", count, 1_000_000)
-  .option("--large-rows <count>", "rows in the memory scenario", count, 10_000_000)
+  .option(
+    "--large-rows <count>",
+    "rows in the memory and merge-scaling scenarios",
+    count,
+    10_000_000,
+  )
   .option("--orders <count>", "orders in the nested scenario", count, 100_000)
   .option("--repeats <count>", "timed runs of each tool", count, 5)
   .parse()

@@ -6,24 +6,31 @@ import { readersPython } from "../../scripts/lib/readers.mjs";
 
 const SCRIPT = join(import.meta.dirname, "checksum.py");
 
-/**
- * Reads a PostgreSQL table with psql, and gives a function that lists how a folder of Parquet
- * differs from it. `types` maps each column, the key first, to the type in which it is compared.
- */
-export async function createParquetCheck({ psql, url, table, types }) {
-  const python = await readersPython();
-  const args = [SCRIPT, JSON.stringify(types)];
-  const copy = `copy ${table} (${Object.keys(types).join(", ")}) to stdout csv`;
+/** The row count and checksums of a PostgreSQL table, as psql dumps it. */
+async function describeTable({ psql, url, table, types }, addedColumns = []) {
+  const columns = { ...types, ...Object.fromEntries(addedColumns.map((name) => [name, "text"])) };
+  const copy = `copy ${table} (${Object.keys(columns).join(", ")}) to stdout csv`;
+  const reading = [await readersPython(), SCRIPT, JSON.stringify(columns)];
   const dump = spawn(psql, ["-X", "-c", copy, url], { stdio: ["ignore", "pipe", "inherit"] });
   // Through cat, because Node's pipes are sockets, which /dev/stdin cannot open.
-  const reader = spawn("sh", ["-c", 'cat | "$@"', "sh", python, ...args], {
+  const reader = spawn("sh", ["-c", 'cat | "$@"', "sh", ...reading], {
     stdio: [dump.stdout, "pipe", "inherit"],
   });
   dump.stdout.destroy();
-  const source = JSON.parse(await text(reader.stdout));
+  return JSON.parse(await text(reader.stdout));
+}
 
-  return async (folder, addedColumns = []) => {
-    const copied = JSON.parse(await capture(python, [...args, folder]));
+/**
+ * Reads a PostgreSQL table, and gives a function for each kind of copy that lists how it differs.
+ * `types` maps each column, the key first, to the type in which it is compared.
+ */
+export async function createChecks(original) {
+  const { types } = original;
+  const source = await describeTable(original);
+  const describeFiles = async (...place) =>
+    JSON.parse(await capture(await readersPython(), [SCRIPT, JSON.stringify(types), ...place]));
+
+  function differences(copied, addedColumns = []) {
     if (copied.rows !== source.rows) return [`${copied.rows} rows of ${source.rows}`];
     const changed = Object.keys(types).filter(
       (name) => copied.checksums[name] !== source.checksums[name],
@@ -33,5 +40,16 @@ export async function createParquetCheck({ psql, url, table, types }) {
       ...changed.map((name) => `${name} differs`),
       ...unfilled.map((name) => `${name} is not on every row`),
     ];
+  }
+
+  return {
+    parquet: async (folder, added) => differences(await describeFiles(folder), added),
+    duckdb: async ({ path, table }, added) => differences(await describeFiles(path, table), added),
+    postgres: async ({ url, table }, added) =>
+      differences(await describeTable({ ...original, url, table }, added), added),
   };
+}
+
+export async function createParquetCheck(original) {
+  return (await createChecks(original)).parquet;
 }

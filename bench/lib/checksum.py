@@ -1,5 +1,6 @@
-"""Usage: checksum.py TYPES_JSON [FOLDER]. Describes the Parquet under FOLDER, or CSV on stdin.
+"""Usage: checksum.py TYPES_JSON [FOLDER | DATABASE TABLE].
 
+Describes the Parquet under FOLDER, a table of a DuckDB file, or CSV on stdin.
 TYPES_JSON maps each column to the type in which it is compared. The first column is the key.
 """
 
@@ -15,7 +16,11 @@ key = next(iter(types))
 db = duckdb.connect(config={"autoinstall_known_extensions": False})
 db.execute("set TimeZone = 'UTC'; set enable_progress_bar = false")
 
-if len(sys.argv) > 2:
+if len(sys.argv) > 3:
+    path = sys.argv[2].replace("'", "''")
+    db.execute(f"attach '{path}' as loaded (read_only)")
+    table = db.sql(f"from loaded.{sys.argv[3]}")
+elif len(sys.argv) > 2:
     files = glob.glob(f"{glob.escape(sys.argv[2])}/**/*.parquet", recursive=True)
     if not files:
         sys.exit(f"No Parquet files under {sys.argv[2]}")

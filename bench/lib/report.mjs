@@ -30,6 +30,28 @@ export function memoryTarget(result, rows) {
   };
 }
 
+export function costTarget(result, { name, seconds }, most) {
+  const cost = result.seconds / seconds;
+  return {
+    goal: `At most ${most} times as long as ${name}`,
+    measured: `${cost.toFixed(2)} times as long`,
+    met: cost <= most,
+  };
+}
+
+/** With no `least`, any lead will do. */
+export function leadTarget(result, { name, seconds }, least) {
+  const lead = seconds / result.seconds;
+  return {
+    goal: least ? `At least ${least} times as fast as ${name}` : `Faster than ${name}`,
+    measured: `${lead.toFixed(2)} times as fast`,
+    met: least ? lead >= least : lead > 1,
+  };
+}
+
+/** Says which load the target is about, where several have the same goal. */
+export const labelled = (label, target) => ({ ...target, goal: `${label}: ${target.goal}` });
+
 export function printTargets(targets) {
   if (targets.length === 0) return;
   printTable(

@@ -2,6 +2,14 @@ import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { BIN } from "../../scripts/lib/paths.mjs";
 
+const ID_COLUMNS = ["__rowprint__load_id", "__rowprint__row_id"];
+
+async function commandFor(manifest, folder) {
+  const path = join(folder, "bench.json");
+  await writeFile(path, JSON.stringify(manifest));
+  return { command: process.execPath, args: [BIN, "run", path], env: { ROWPRINT_PROJECT: folder } };
+}
+
 /** rowprint with its defaults, as a contender that copies a PostgreSQL table to Parquet. */
 export function rowprintToParquet({ url, table, checkParquet }) {
   const manifest = {
@@ -10,12 +18,25 @@ export function rowprintToParquet({ url, table, checkParquet }) {
   };
   return {
     name: "rowprint",
-    async prepare(folder) {
-      await writeFile(join(folder, "bench.json"), JSON.stringify(manifest));
-      const env = { ROWPRINT_PROJECT: folder };
-      return { command: process.execPath, args: [BIN, "run", "bench.json"], env };
+    prepare: (folder) => commandFor(manifest, folder),
+    check: (folder) => checkParquet(join(folder, "lake", table), ID_COLUMNS),
+  };
+}
+
+/** rowprint with its defaults, as a loader: see sinks.mjs. */
+export function rowprintLoader({ url, table }) {
+  return {
+    name: "rowprint",
+    idColumns: ID_COLUMNS,
+    command(sink, folder, cursor) {
+      const source = { type: "postgres", url, table: `public.${table}` };
+      const manifest = cursor
+        ? {
+            source: { ...source, options: { incremental_column: cursor } },
+            sink: { ...sink, strategy: { mode: "incremental_merge" } },
+          }
+        : { source, sink };
+      return commandFor(manifest, folder);
     },
-    check: (folder) =>
-      checkParquet(join(folder, "lake", table), ["__rowprint__load_id", "__rowprint__row_id"]),
   };
 }

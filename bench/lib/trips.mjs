@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { capture } from "../../scripts/lib/commands.mjs";
 import { ROOT } from "../../scripts/lib/paths.mjs";
 import { postgresBin, startPostgres } from "../../scripts/servers/postgres.mjs";
-import { createParquetCheck } from "./checksum.mjs";
+import { createChecks } from "./checksum.mjs";
 import { formatCount } from "./report.mjs";
 
 const GENERATOR = join(ROOT, "../shared/data/trips.sql");
@@ -51,9 +51,18 @@ export async function withTrips(rows, use) {
     // Or the server would write the new table out during a timed run.
     await server.query("checkpoint");
     const [{ server_version: version }] = await server.query("show server_version");
-    const source = { psql, url, table: "trips", rows, version };
-    const checkParquet = await createParquetCheck({ ...source, types: COMPARED_AS });
-    return await use({ ...source, checkParquet });
+    const source = { psql, url, table: "trips", rows, version, query: server.query };
+    // Read at the first check, so a scenario may change the table until then.
+    let checks;
+    const check = (kind) => async (copy, addedColumns) => {
+      checks ??= await createChecks({ ...source, types: COMPARED_AS });
+      return checks[kind](copy, addedColumns);
+    };
+    return await use({
+      ...source,
+      checkParquet: check("parquet"),
+      checkSink: (sink, addedColumns) => check(sink.type)(sink, addedColumns),
+    });
   } finally {
     await server.stop();
   }

@@ -6,3 +6,22 @@ export function psqlCopy({ psql, url, table, rows }) {
     check: (_folder, stdout) => (stdout.trim() === `COPY ${rows}` ? [] : [stdout.trim()]),
   };
 }
+
+/** The floor between two databases: one COPY piped into another, with no index to fill. */
+export async function psqlPipe({ psql, url, table, query }) {
+  const [{ columns }] = await query(
+    `select string_agg(format('%I %s', attname, format_type(atttypid, atttypmod)), ', ' order by attnum) as columns
+     from pg_attribute where attrelid = $1::regclass and attnum > 0`,
+    [table],
+  );
+  const pipe = '"$1" -X -c "$2" "$3" | "$1" -X -1 -v ON_ERROR_STOP=1 -c "$4" -c "$5" "$6"';
+  return {
+    name: "psql COPY pipe",
+    command(sink) {
+      const create = `create schema raw; create table ${sink.table} (${columns})`;
+      const reading = [`copy ${table} to stdout`, url];
+      const writing = [create, `copy ${sink.table} from stdin`, sink.url];
+      return { command: "sh", args: ["-c", pipe, "sh", psql, ...reading, ...writing] };
+    },
+  };
+}

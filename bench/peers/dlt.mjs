@@ -20,6 +20,19 @@ export async function dltToParquet({ url, table, checkParquet }, backend) {
   };
 }
 
+export async function dltLoader({ url, table }, backend) {
+  const python = await dltPython();
+  const script = join(import.meta.dirname, "dlt_to_database.py");
+  return {
+    name: `dlt with ${backend}`,
+    idColumns: ["_dlt_load_id", "_dlt_id"],
+    command(sink, folder, cursor = "") {
+      const args = [script, url, table, backend, sink.url ?? sink.path, folder, cursor];
+      return { command: python, args, env };
+    },
+  };
+}
+
 export async function dltNested(path, check) {
   const python = await dltPython();
   const args = [join(import.meta.dirname, "dlt_nested.py"), path];

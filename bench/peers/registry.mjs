@@ -1,6 +1,6 @@
-import { psqlCopy } from "./copy.mjs";
-import { dltToParquet } from "./dlt.mjs";
-import { slingToParquet } from "./sling.mjs";
+import { psqlCopy, psqlPipe } from "./copy.mjs";
+import { dltLoader, dltToParquet } from "./dlt.mjs";
+import { slingLoader, slingToParquet } from "./sling.mjs";
 
 /** Each installs its tool, and gives a contender for a PostgreSQL table; or rejects, saying why. */
 export const PEERS = {
@@ -9,3 +9,24 @@ export const PEERS = {
   "dlt-connectorx": (source) => dltToParquet(source, "connectorx"),
   sling: slingToParquet,
 };
+
+/** The same tools as loaders into a database: see lib/sinks.mjs. */
+export const LOADERS = {
+  copy: psqlPipe,
+  "dlt-pyarrow": (source) => dltLoader(source, "pyarrow"),
+  "dlt-connectorx": (source) => dltLoader(source, "connectorx"),
+  sling: slingLoader,
+};
+
+/** Those of the named peers that can be installed, by name. */
+export async function installPeers(registry, names, source) {
+  const installed = new Map();
+  for (const name of names) {
+    try {
+      installed.set(name, await registry[name](source));
+    } catch (error) {
+      console.log(`${name} is left out, and its target is not judged: ${error.message}`);
+    }
+  }
+  return installed;
+}

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { capture } from "../../scripts/lib/commands.mjs";
 import { venvPython } from "../../scripts/lib/venv.mjs";
 
-export async function slingToParquet({ url, table, checkParquet }) {
+async function installSling() {
   if (process.platform !== "linux" || process.arch !== "x64") {
     throw new Error("the pinned package is for Linux on x64");
   }
@@ -18,6 +18,23 @@ export async function slingToParquet({ url, table, checkParquet }) {
     // Its check for a newer release has no switch.
     HTTPS_PROXY: await startRefusingProxy(),
   };
+  return { command, env };
+}
+
+export async function slingLoader({ url, table }) {
+  const { command, env } = await installSling();
+  return {
+    name: "Sling",
+    command(sink) {
+      const source = ["--src-conn", `${url}?sslmode=disable`, "--src-stream", `public.${table}`];
+      const target = ["--tgt-conn", `${sink.url}?sslmode=disable`, "--tgt-object", sink.table];
+      return { command, args: ["run", ...source, ...target, "--mode", "full-refresh"], env };
+    },
+  };
+}
+
+export async function slingToParquet({ url, table, checkParquet }) {
+  const { command, env } = await installSling();
   return {
     name: "Sling, built-in writer",
     prepare(folder) {
