@@ -36,6 +36,8 @@ export class Engine implements AsyncDisposable {
         autoload_known_extensions: "false",
         // A spool file's path may be used again.
         enable_external_file_cache: "false",
+        // A small merge would otherwise pay for repacking every row group of a large table at once.
+        max_vacuum_tasks: "1",
         threads: String(THREADS),
         memory_limit: `${FIRST_MEMORY_LIMIT}B`,
         temp_directory: join(spillFolder, `rowprint-spill-${randomUUID()}`),

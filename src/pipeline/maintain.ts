@@ -12,11 +12,11 @@ import { inRun, recordLoad } from "./run-scope.ts";
 import type { Destination } from "./task.ts";
 import { type Job, type Options, withWorkspace, type Workspace } from "./workspace.ts";
 
-/** 0 for a sink that has no files of rowprint's to join. */
-function countFiles({ signal }: Workspace, { sink, table }: Destination): Promise<number> {
+function countFiles({ signal }: Workspace, { sink, table }: Destination) {
   return sink.use(
     "read",
-    async (open) => (await open.countFiles?.(await open.describe(table))) ?? 0,
+    async (open) =>
+      (await open.countFiles?.(await open.describe(table))) ?? { all: 0, joinable: 0 },
     signal,
   );
 }
@@ -63,13 +63,13 @@ export function maintainPipeline(job: Job, options: Options): Promise<RunResult>
         for (const destination of destinations) {
           if ("error" in destination) throw destination.error;
           const before = await countFiles(workspace, destination);
-          if (before === 0) continue;
+          if (before.joinable === 0) continue;
           loads.push(
             await recordLoad(run, destination, description, (load) => compact(destination, load)),
           );
           const after = await countFiles(workspace, destination);
           workspace.reporter.note(
-            `${formatTable(destination.table)}: ${countOf(before, "file")} before, and ${after} now.`,
+            `${formatTable(destination.table)}: ${countOf(before.all, "file")} before, and ${after.all} now.`,
           );
         }
         return loads;

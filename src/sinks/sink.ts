@@ -70,8 +70,8 @@ export interface OpenSink {
   recordLoads?(loads: Load[], ledgerTable: string): Promise<void>;
   /** Makes the sink's tables, and its ledger, resolve by their plain names in `db`; at least those that will be read. */
   exposeTables(ledgerTable: string, willRead: (name: string) => boolean): Promise<void>;
-  /** Of the table and its children. Present if the sink has files to compact. */
-  countFiles?(target: Target): Promise<number>;
+  /** Of the table and its children, and how many of them are worth joining. Present if the sink has files. */
+  countFiles?(target: Target): Promise<{ all: number; joinable: number }>;
 }
 
 export interface TableChange {

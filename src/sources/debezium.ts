@@ -41,6 +41,13 @@ function parsed(json: string): unknown {
   }
 }
 
+function faultOf({ issues }: z.ZodError): string {
+  const path = issues[0]?.path.join(".") ?? "";
+  if (path === "" || path === "op")
+    return "it is not a change envelope with an op of r, c, u, d or t";
+  return `its "${path}" is not ${/ts_.s$/.test(path) ? "a number, counted from 1970" : "as Debezium writes it"}`;
+}
+
 function changedAt({ source, ts_ms }: Envelope): string | undefined {
   const micros = source?.ts_us ?? (source?.ts_ms ?? ts_ms ?? Number.NaN) * 1000;
   if (!Number.isSafeInteger(micros)) return undefined;
@@ -90,14 +97,9 @@ export class DebeziumReader {
     const payload = isWrapped ? whole.payload : whole;
     // Kafka's tombstones, and messages that change no row.
     if (payload === null) return;
-    const envelope = Envelope.safeParse(payload).data;
-    if (!envelope) {
-      const reason =
-        whole === undefined
-          ? "it is not valid JSON"
-          : "it is not a change envelope with an op of r, c, u, d or t";
-      return spool.reject(place, json, reason);
-    }
+    if (whole === undefined) return spool.reject(place, json, "it is not valid JSON");
+    const { data: envelope, error } = Envelope.safeParse(payload);
+    if (error) return spool.reject(place, json, faultOf(error));
     if (envelope.op === "m") return;
     this.#requireOneTable(envelope, place);
 

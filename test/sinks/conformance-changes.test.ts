@@ -114,11 +114,13 @@ test("wrapped envelopes keep big numbers, tombstones are skipped, and other line
     "null",
     '{"id":2}',
     '{"op":"c"}',
+    '{"op":"c","after":{"id":3},"source":{"ts_ms":"today"}}',
   ];
   const p = loading(SINKS[0], { "log/1.jsonl": lines.join("\n") });
   await p.load(CHANGE_LOG, mirror());
   expect(await p.rows("id")).toEqual([["9007199254740993"]]);
   expect((await p.quarantine()).map(({ record }) => JSON.parse(record))).toEqual(lines.slice(2));
+  expect((await p.quarantine())[2].reason).toContain('"source.ts_ms" is not a number');
 });
 
 test("changes of two tables in one log are refused", async () => {

@@ -173,11 +173,11 @@ describe.each(SINKS)("scd2 on $name", (sink) => {
 test.each(SINKS)("a key whose type widens still finds its row on $name", async (sink) => {
   const p = snapshots(sink, merge("id"));
   await p.take(row(1, "a"), row(2, "b"));
-  await p.take(row(1, "A"), row("x", "c"));
-  expect(await p.rows("id, v")).toEqual([
-    ["1", "A"],
-    ["2", "b"],
-    ["x", "c"],
+  await p.take(row(1, "A"), row(2.5, "c"));
+  expect(await p.rows("id::double, v")).toEqual([
+    ["1.0", "A"],
+    ["2.0", "b"],
+    ["2.5", "c"],
   ]);
 });
 

@@ -183,7 +183,11 @@ describe.each(SINKS)("strategies on $name", (sink) => {
     expect(await p.rows("id")).toEqual([["7"]]);
     await p.load(file("a.csv"), { ...append(), options: { adopt: true } });
     expect(await p.rows("id")).toEqual([["1"], ["7"]]);
-    await p.load(file("a.csv"));
+    // A user's PostgreSQL table stays theirs, so each removal needs the option.
+    const staysTheirs = sink.name === "postgres";
+    const { status } = await p.runManifest(p.manifest(file("a.csv")));
+    expect(status).toBe(staysTheirs ? "failed" : "committed");
+    await p.load(file("a.csv"), { options: { adopt: staysTheirs } });
     expect(await p.rows("id")).toEqual([["1"]]);
   });
 

@@ -53,6 +53,7 @@ test("maintain joins small files, and changes neither rows nor checkpoint", asyn
   p.write("m.json", p.manifest(file("d/*"), keys));
   expect((await p.cli(["maintain", "m.json"])).code).toBe(0);
   expect(foldersOf(p)).toEqual(["id_truncate=-10", "id_truncate=0"]);
+  expect(JSON.parse((await p.cli(["maintain", "m.json", "--json"])).stdout).loads).toEqual([]);
   await p.load(file("d/*"), keys);
   expect(await p.rows("*")).toEqual(before);
 });

@@ -15,7 +15,7 @@ import { type Column, parseType } from "../../model/types.ts";
 import { changesColumns, evolvedColumns } from "../../shape/evolution.ts";
 import { type Commit, type OpenSink, type TableChange, targetChanged } from "../sink.ts";
 import { type CommitRecord, type TableFiles, TableFolder } from "./table-folder.ts";
-import { type Contents, readSaved, writeVersion } from "./version.ts";
+import { type Contents, joinable, readSaved, writeVersion } from "./version.ts";
 import { exposeFolder } from "./views.ts";
 
 function filesNamed(record: CommitRecord | undefined, { name }: TableName): TableFiles | undefined {
@@ -156,9 +156,11 @@ export class OpenFolder implements OpenSink {
     return target.hasRows ? this.db.count(`select count(*) from ${await this.rows(target)}`) : 0;
   }
 
-  async countFiles({ table }: Target): Promise<number> {
-    const record = await new TableFolder(this.#root, table).latest();
-    return record?.tables.reduce((sum, { files }) => sum + files.length, 0) ?? 0;
+  async countFiles({ table }: Target) {
+    const folder = new TableFolder(this.#root, table);
+    const record = await folder.latest();
+    const tables = record?.tables.map((saved) => folder.filesOf(record, saved)) ?? [];
+    return { all: tables.flat().length, joinable: tables.flatMap(joinable).length };
   }
 
   async commit(commit: Commit): Promise<void> {

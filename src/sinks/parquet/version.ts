@@ -68,7 +68,7 @@ async function touchedFiles(
 }
 
 /** Those that have another small file in their partition. */
-function joinable(files: LiveFile[]): LiveFile[] {
+export function joinable(files: LiveFile[]): LiveFile[] {
   const small = files.filter(({ path }) => statSync(path).size < SMALL_FILE_BYTES);
   const counts = new Map<string, number>();
   const partitionOf = ({ partition }: LiveFile) => JSON.stringify(partition);
