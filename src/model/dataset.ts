@@ -13,3 +13,23 @@ export interface TableName {
 export function formatTable({ schema, name }: TableName): string {
   return schema ? `${schema}.${name}` : name;
 }
+
+export interface DatasetColumn extends Dataset {
+  column: string;
+}
+
+/** The namespace of a table that was named without its system, as SQL names it. */
+export const UNPLACED = "sql";
+
+export function nameOf({ namespace, name }: Dataset): Dataset {
+  return { namespace, name };
+}
+
+export function datasetKey({ namespace, name }: Dataset): string {
+  return JSON.stringify([namespace, name]);
+}
+
+/** Each name once, in the order of first mention. */
+export function distinctDatasets(datasets: Dataset[]): Dataset[] {
+  return [...new Map(datasets.map((each) => [datasetKey(each), nameOf(each)])).values()];
+}
