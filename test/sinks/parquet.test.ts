@@ -20,12 +20,12 @@ print([[str(value) for value in table[name].to_pylist()] for name in ["n", "day"
 }, 300_000);
 
 test("a glob reader sees one whole version or an error, never a mix", async () => {
-  const rowsOf = (version) => `id,version\n${[1, 2, 3].map((id) => `${id},${version}\n`).join("")}`;
+  const rowsOf = (version) =>
+    `id,version\n${`1,${version}\n2,${version}\n3,${version}\n`.repeat(3)}`;
   const p = loading(parquet);
   const loadVersion = (version) => {
-    for (const name of ["a", "b", "c"])
-      p.write(`d/${name}.csv`, rowsOf(version).replace("id,", `${name},`));
-    return p.load(file("d/*.csv"));
+    p.write("a.csv", rowsOf(version));
+    return p.load(file("a.csv"), { options: { partition_by: ["id"] } });
   };
   await loadVersion(0);
   expect(readdirSync(p.path("out/t")).length).toBeGreaterThan(1);
