@@ -1,3 +1,4 @@
+import { csvCell } from "../model/csv.ts";
 import { formatTable } from "../model/dataset.ts";
 import type { Entry } from "../store/quarantine.ts";
 import type { Cell, Heading } from "./terminal/table.ts";
@@ -20,12 +21,6 @@ export function entryJson(entry: Entry): string {
 }
 
 export const CSV_HEADER = "load_id,table,column,reason,kind,file,line,record_number,key,at,record";
-
-/** A spreadsheet would run a cell that starts like a formula. */
-function csvCell(value: string | number | null): string {
-  if (typeof value !== "string") return String(value ?? "");
-  return `"${value.replace(/^(?=\s*[=+@-]|[\t\r])/, "'").replaceAll('"', '""')}"`;
-}
 
 export function entryCsv(entry: Entry): string {
   return [...Object.values(fieldsOf(entry)), entry.record].map(csvCell).join(",");

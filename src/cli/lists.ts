@@ -1,3 +1,4 @@
+import { inChunks } from "../model/lists.ts";
 import { describeFailure } from "./failure.ts";
 import type { Session } from "./session.ts";
 import { unlessCancelled } from "./signals.ts";
@@ -11,6 +12,11 @@ const BATCH_ITEMS = 1000;
 /** Writes part of a long result. A stalled reader does not delay a cancel. */
 export function stream(text: string, session: Session): Promise<void> {
   return unlessCancelled(session.out.write(text), session.signal);
+}
+
+/** However many there are. They go out as they are: escape users' text first. */
+export async function printLines(lines: string[], session: Session): Promise<void> {
+  for (const batch of inChunks(lines, BATCH_ITEMS)) await stream(`${batch.join("\n")}\n`, session);
 }
 
 /**

@@ -1,10 +1,11 @@
-import { Argument, Command, Option } from "commander";
+import { Command, Option } from "commander";
 import { LOAD_STATUSES, type LoadStatus } from "../model/load.ts";
 import type { Timestamp } from "../model/time.ts";
 import { VERSION } from "../model/version.ts";
 import { parseNames, parseSince, parseValue } from "./arguments.ts";
-import type { ExitCode } from "./failure.ts";
-import type { Session } from "./session.ts";
+import { addCommand, examples, manifestArgument, type Perform, selectOption } from "./grammar.ts";
+import { defineImports } from "./import-program.ts";
+import { defineLineage } from "./lineage-program.ts";
 
 /** Each loads on first use, so that `--help` needs no driver, and no command pays for another. */
 const commands = {
@@ -45,7 +46,7 @@ interface Flags {
 interface Host {
   /** Takes help and version text. */
   print: (text: string) => void;
-  perform: (command: (session: Session) => Promise<ExitCode>) => Promise<void>;
+  perform: Perform;
 }
 
 /** The command line's grammar. Parsing throws a `CommanderError` rather than exit. */
@@ -61,12 +62,7 @@ export function buildProgram({ print, perform }: Host): Command {
     .exitOverride()
     .addHelpText("after", examples("demo", "copy orders.csv warehouse.duckdb", "run --help"));
 
-  function define(usage: string, summary: string, ...samples: string[]): Command {
-    return program
-      .command(usage)
-      .description(summary)
-      .addHelpText("after", examples(...samples));
-  }
+  const define = addCommand.bind(null, program);
 
   program.commandsGroup("Start:");
   define("demo", "Load sample data into DuckDB and show its lineage", "demo", "demo ~/try-rowprint")
@@ -199,10 +195,14 @@ export function buildProgram({ print, perform }: Host): Command {
       perform(async (session) => (await commands.state()).state(manifest, flags, session)),
     );
 
+  program.commandsGroup("Lineage:");
+  defineLineage(program, perform);
+  defineImports(program, perform);
+
   return program.helpCommand("help [command]", "Explain a command");
 }
 
-function defineQuarantine(parent: Command, perform: Host["perform"]): void {
+function defineQuarantine(parent: Command, perform: Perform): void {
   const loadOption = () => new Option("--load <id>", "only this load's rows").argParser(parseValue);
   const filtered = (name: string, summary: string) =>
     parent
@@ -243,24 +243,10 @@ function defineQuarantine(parent: Command, perform: Host["perform"]): void {
     );
 }
 
-function manifestArgument(): Argument {
-  return new Argument("<manifest>", "the pipeline's YAML or JSON file").argParser(parseValue);
-}
-
-function selectOption(): Option {
-  return new Option("--select <tables>", "only these tables; repeat it or use commas").argParser(
-    parseNames,
-  );
-}
-
 function fullRefreshOption(): Option {
   return new Option("--full-refresh", "read everything again and replace the target's rows");
 }
 
 function termWithoutOptions(command: Command): string {
   return `${command.name()} ${command.usage().replace("[options]", "").trim()}`.trim();
-}
-
-function examples(...samples: string[]): string {
-  return `\nExamples:\n${samples.map((sample) => `  rowprint ${sample}`).join("\n")}`;
 }

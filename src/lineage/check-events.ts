@@ -2,8 +2,9 @@ import type { Pipeline } from "../manifest/pipeline.ts";
 import { type CheckResult, describeFailedCheck, stopsCommit } from "../model/check.ts";
 import type { Dataset } from "../model/dataset.ts";
 import { now, type Timestamp } from "../model/time.ts";
-import { draft, endEvent, type Identity, jobType, type RunEvent, startEvent } from "./events.ts";
-import { inputFacets, jobFacets } from "./facets.ts";
+import { describeJob } from "./description.ts";
+import { draft, endEvent, type Identity, type RunEvent, startEvent } from "./events.ts";
+import { inputFacets } from "./facets.ts";
 
 export interface CheckRun {
   /** TABLE in the job's name, `PIPELINE.TABLE.checks`. */
@@ -30,11 +31,8 @@ export function checkEvents(
       .map(assertionOf);
     return { ...dataset, inputFacets: inputFacets({ dataQualityAssertions: { assertions } }) };
   });
-  const job = {
-    namespace: pipeline.namespace,
-    name: `${pipeline.name}.${table}.checks`,
-    facets: jobFacets({ jobType: jobType("quality.check") }),
-  };
+  const name = `${pipeline.name}.${table}.checks`;
+  const job = describeJob({ namespace: pipeline.namespace, name, type: "quality.check" });
   const base = { ...draft(identity, job), inputs };
   const error = results.filter(stopsCommit).map(describeFailedCheck).join("\n");
   const ending = endEvent(base, { status: error ? "failed" : "committed", time: now(), error });

@@ -1,4 +1,5 @@
 import { type DatasetColumn, nameOf } from "../model/dataset.ts";
+import { redact } from "../model/secrets.ts";
 import type { InfluenceKind, Transformation } from "../model/transformation.ts";
 
 /** How one table's columns and rows come from other tables. */
@@ -75,5 +76,20 @@ export function columnLineage({ mappings, influences, unresolved, kept = [] }: D
     })),
     ...(unresolved.length > 0 && { rowprint_unresolved: unresolved }),
     ...(kept.length > 0 && { rowprint_kept: kept }),
+  };
+}
+
+/** A variable may have put a secret into an expression. */
+export function withoutSecrets(derivation: Derivation, secrets: readonly string[]): Derivation {
+  const clean = <Part extends { expression?: string }>(part: Part): Part =>
+    part.expression ? { ...part, expression: redact(part.expression, secrets) } : part;
+  return {
+    ...derivation,
+    mappings: derivation.mappings.map(clean),
+    influences: derivation.influences.map(clean),
+    unresolved: derivation.unresolved.map((each) => ({
+      ...each,
+      reason: redact(each.reason, secrets),
+    })),
   };
 }

@@ -1,14 +1,19 @@
 import type { Pipeline } from "../manifest/pipeline.ts";
-import type { Dataset } from "../model/dataset.ts";
+import { type Dataset, nameOf } from "../model/dataset.ts";
 import { idAsUuid } from "../model/ids.ts";
 import type { Load, RunStatus } from "../model/load.ts";
 import { now, type Timestamp } from "../model/time.ts";
 import { VERSION } from "../model/version.ts";
 import {
+  type DatasetDescription,
+  describeDataset,
+  describeJob,
+  eventSchema,
+} from "./description.ts";
+import {
   datasetFacets,
   type Facets,
   inputFacets,
-  jobFacets,
   outputFacets,
   PRODUCER,
   runFacets,
@@ -16,42 +21,30 @@ import {
 import type { ParentRun } from "./parent.ts";
 import type { SpanIds } from "./trace.ts";
 
-const RUN_EVENT_SCHEMA = "https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs/RunEvent";
-
 /** What is known of a load before it reads anything. */
 export interface LoadJob {
   /** The sink's id. */
   sink: string;
   /** TABLE in the job's name, `PIPELINE.TABLE`. */
   table: string;
-  kind: "load" | "clear" | "replay" | "maintain";
-  /** Absent for a clear, and where the source could not be opened. */
-  input?: Dataset;
+  kind: "load" | "model" | "clear" | "replay" | "maintain";
+  /** Empty for a clear, and where the source could not be opened. */
+  inputs?: readonly Dataset[];
   output: Dataset;
   description?: string;
   owner?: string;
   layer?: string;
-  query?: string;
+  sql?: { query: string; dialect?: string };
 }
 
 /** What a load has learnt by the time that it commits. */
 export interface LoadLineage extends TableLineage {
-  inputColumns: { name: string; type: string }[];
-  /** Input columns that decide which rows are loaded. */
-  filterColumns: string[];
+  /** The source's columns, for a load that has one source. */
+  source?: Pick<DatasetDescription, "columns" | "notes">;
   children?: (TableLineage & { dataset: Dataset; rowCount: number })[];
 }
 
-export interface TableLineage {
-  outputColumns: { name: string; type: string; description?: string }[];
-  /** `from` is empty for a column that the load makes up. */
-  mappings: {
-    to: string;
-    from: string[];
-    kind: "identity" | "transformation";
-    description?: string;
-    masking?: boolean;
-  }[];
+export interface TableLineage extends Pick<DatasetDescription, "columns" | "notes" | "derivation"> {
   change?: "CREATE" | "ALTER" | "OVERWRITE" | "TRUNCATE";
 }
 
@@ -84,46 +77,25 @@ export interface Identity {
 }
 
 export function draftRun(pipeline: Pipeline, identity: Identity): Draft {
-  const { namespace, name, owner, schedule, documentationUrl } = pipeline;
-  const facets = jobFacets({
-    jobType: jobType("asset.materialize"),
-    ownership: ownership(owner),
-    documentation: documentationUrl && {
-      description: documentationUrl,
-      contentType: "text/uri-list",
-    },
-    tags: tag("schedule", schedule),
-  });
-  return draft(identity, { namespace, name, facets });
+  const { namespace, name, owner, schedule, documentationUrl: url } = pipeline;
+  return draft(
+    identity,
+    describeJob({ namespace, name, type: "asset.materialize", owner, schedule, url }),
+  );
 }
 
-export function draftLoad(pipeline: Pipeline, identity: Identity, job: LoadJob): Draft {
-  const owner = job.owner ?? pipeline.owner;
-  const documentation = job.description && { description: job.description };
+export function draftLoad({ namespace, name }: Pipeline, identity: Identity, job: LoadJob): Draft {
+  const { kind, table, owner, description, sql, inputs = [], output } = job;
   // Under the load's own name, a clear or a replay would erase that job's edges.
-  const suffix = job.kind === "load" ? "" : `.${job.kind}`;
+  const suffix = kind === "load" || kind === "model" ? "" : `.${kind}`;
+  const type = kind === "model" ? "model.run" : `ingestion.${kind}`;
   return {
-    ...draft(identity, {
-      namespace: pipeline.namespace,
-      name: `${pipeline.name}.${job.table}${suffix}`,
-      facets: jobFacets({
-        jobType: jobType(`ingestion.${job.kind}`),
-        ownership: ownership(owner),
-        documentation,
-        sql: job.query && { query: job.query },
-      }),
-    }),
-    inputs: job.input ? [nameOf(job.input)] : [],
-    outputs: [
-      {
-        ...nameOf(job.output),
-        facets: datasetFacets({
-          ownership: ownership(owner),
-          documentation,
-          tags: tag("layer", job.layer),
-        }),
-      },
-    ],
+    ...draft(
+      identity,
+      describeJob({ namespace, name: `${name}.${table}${suffix}`, type, owner, description, sql }),
+    ),
+    inputs: inputs.map(nameOf),
+    outputs: [nameOf(output)],
   };
 }
 
@@ -137,60 +109,42 @@ export function withInputsOf(earlier: Draft, base: Draft): Draft {
 }
 
 /** Adds schemas, column lineage and the counts so far. */
-export function withLineage(base: Draft, load: Load, lineage: LoadLineage | undefined): Draft {
-  const [input] = base.inputs;
+export function withLineage(
+  base: Draft,
+  job: LoadJob,
+  load: Load,
+  lineage: LoadLineage = {},
+): Draft {
+  const { kind, output, description, owner, layer } = job;
+  const { source, children = [], ...table } = lineage;
+  function written(
+    { change, ...known }: TableLineage & DatasetDescription,
+    rowCount: number,
+  ): EventDataset {
+    const { facets, ...name } = describeDataset({ ...known, owner, layer });
+    const version = datasetFacets({
+      lifecycleStateChange: change && { lifecycleStateChange: change },
+      version: { datasetVersion: load.load_id },
+    });
+    return {
+      ...name,
+      facets: { ...facets, ...version },
+      outputFacets: outputFacets({ outputStatistics: { rowCount } }),
+    };
+  }
+  const inputStatistics = kind !== "model" && { rowCount: load.extracted_rows };
   return {
     ...base,
-    inputs: base.inputs.map((dataset) => ({
-      ...dataset,
-      facets: datasetFacets({ schema: schema(lineage?.inputColumns) }),
-      inputFacets: inputFacets({ inputStatistics: { rowCount: load.extracted_rows } }),
+    inputs: base.inputs.map((input) => ({
+      ...describeDataset({ ...input, ...source }),
+      inputFacets: inputFacets({ inputStatistics }),
     })),
     outputs: [
-      ...base.outputs.map((dataset) =>
-        describeOutput(dataset, input, {
-          load,
-          lineage,
-          table: lineage,
-          rowCount: load.loaded_rows,
-        }),
-      ),
-      ...(lineage?.children ?? []).map((table) =>
-        describeOutput(nameOf(table.dataset), input, {
-          load,
-          lineage,
-          table,
-          rowCount: table.rowCount,
-        }),
+      written({ ...output, ...table, description }, load.loaded_rows),
+      ...children.map(({ dataset, rowCount, ...child }) =>
+        written({ ...dataset, ...child }, rowCount),
       ),
     ],
-  };
-}
-
-interface Written {
-  load: Load;
-  lineage: LoadLineage | undefined;
-  table: TableLineage | undefined;
-  rowCount: number;
-}
-
-function describeOutput(
-  output: EventDataset,
-  input: Dataset | undefined,
-  { load, lineage, table, rowCount }: Written,
-): EventDataset {
-  return {
-    ...output,
-    facets: {
-      ...output.facets,
-      ...datasetFacets({
-        schema: schema(table?.outputColumns),
-        columnLineage: input && table && columnLineage(input, table, lineage?.filterColumns ?? []),
-        lifecycleStateChange: table?.change && { lifecycleStateChange: table.change },
-        version: { datasetVersion: load.load_id },
-      }),
-    },
-    outputFacets: outputFacets({ outputStatistics: { rowCount } }),
   };
 }
 
@@ -245,50 +199,10 @@ export function draft({ id, span, parent }: Identity, job: Draft["job"]): Draft 
   });
   return {
     producer: PRODUCER,
-    schemaURL: RUN_EVENT_SCHEMA,
+    schemaURL: eventSchema("RunEvent"),
     run: { runId: idAsUuid(id), facets },
     job,
     inputs: [],
     outputs: [],
   };
-}
-
-function columnLineage(input: Dataset, { mappings }: TableLineage, filterColumns: string[]) {
-  if (mappings.length === 0) return undefined;
-  const inputField = (field: string, transformation: object) => ({
-    ...nameOf(input),
-    field,
-    transformations: [transformation],
-  });
-  const fields = mappings.map(({ to, from, kind, description, masking = false }) => {
-    const how = { type: "DIRECT", subtype: kind.toUpperCase(), description, masking };
-    return [to, { inputFields: from.map((field) => inputField(field, how)) }] as const;
-  });
-  const filter = { type: "INDIRECT", subtype: "FILTER", masking: false };
-  return {
-    fields: Object.fromEntries(fields),
-    dataset: [...new Set(filterColumns)].map((field) => inputField(field, filter)),
-  };
-}
-
-/** No columns means that they are not known, as when there was nothing new to read. */
-function schema(columns: LoadLineage["outputColumns"] = []) {
-  const fields = columns.map(({ name, type, description }) => ({ name, type, description }));
-  return fields.length > 0 && { fields };
-}
-
-function nameOf({ namespace, name }: Dataset): Dataset {
-  return { namespace, name };
-}
-
-export function jobType(type: string) {
-  return { processingType: "BATCH", integration: "ROWPRINT", jobType: type };
-}
-
-function ownership(owner: string | undefined) {
-  return owner ? { owners: [{ name: owner }] } : undefined;
-}
-
-function tag(key: string, value: string | undefined) {
-  return value ? { tags: [{ key, value, source: "USER" }] } : undefined;
 }

@@ -37,6 +37,7 @@ export const jobFacets = facetsOf({
   documentation: standard("1-1-0", "DocumentationJobFacet"),
   sql: standard("1-1-0", "SQLJobFacet"),
   tags: standard("1-0-0", "TagsJobFacet"),
+  rowprint_retired: "urn:rowprint:facets:1-0-0:RowprintRetiredJobFacet",
 });
 
 export const datasetFacets = facetsOf({
@@ -47,6 +48,7 @@ export const datasetFacets = facetsOf({
   ownership: standard("1-0-1", "OwnershipDatasetFacet"),
   documentation: standard("1-1-0", "DocumentationDatasetFacet"),
   tags: standard("1-0-0", "TagsDatasetFacet"),
+  datasetType: standard("1-0-1", "DatasetTypeDatasetFacet"),
 });
 
 export const inputFacets = facetsOf({

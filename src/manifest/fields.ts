@@ -37,6 +37,9 @@ export const column = z
       .optional()
       .describe("Hide the values; `hash` is keyed by ROWPRINT_MASK_KEY"),
     description: z.string().optional(),
+    rules: names.optional().describe("Business rules in words, for the mapping documents"),
+    sensitive: z.boolean().optional().describe("Follow it downstream, as far as a mask"),
+    term: text.optional().describe("The glossary term that it holds"),
   })
   .meta({ id: "Column" });
 

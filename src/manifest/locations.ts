@@ -80,7 +80,14 @@ export function manifestForCopy(
     source: literal({ ...from.keys, table: from.hasTables ? table : undefined }),
     sink: literal({ ...to.keys, table: from.hasTables ? sinkTable : (sinkTable ?? table) }),
   };
-  const project = { root: "", stateFolder: "", env: {}, openlineage: {}, connections: new Map() };
+  const project = {
+    root: "",
+    stateFolder: "",
+    env: {},
+    openlineage: {},
+    declarations: {},
+    connections: new Map(),
+  };
   try {
     readManifest(entryFromObject(manifest), { project, folder: "", defaultName: "" }, connectors);
   } catch (error) {

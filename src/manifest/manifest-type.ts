@@ -468,6 +468,12 @@ interface Column {
   /** Hide the values; `hash` is keyed by ROWPRINT_MASK_KEY */
   mask?: ("hash" | "redact") | null | undefined;
   description?: string | null | undefined;
+  /** Business rules in words, for the mapping documents */
+  rules?: string | readonly string[] | null | undefined;
+  /** Follow it downstream, as far as a mask */
+  sensitive?: boolean | null | undefined;
+  /** The glossary term that it holds */
+  term?: string | null | undefined;
 }
 interface Check {
   type:

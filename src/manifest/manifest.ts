@@ -14,7 +14,7 @@ import { fillVariables } from "./variables.ts";
 /** Sources and sinks are checked later, once their defaults and connections are merged in. */
 const UNMERGED = { source: z.looseObject({}), sink: z.looseObject({}) };
 
-const PROJECT_KEYS = ["connections", "openlineage"];
+const PROJECT_KEYS = ["connections", "openlineage", "glossary", "consumers", "mappings"];
 
 function isBatch(manifest: MapEntry): boolean {
   const keys = [...manifest.members.keys()];

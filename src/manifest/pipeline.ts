@@ -3,6 +3,7 @@ import type { TableName } from "../model/dataset.ts";
 import type { Feature, TechnicalNaming } from "../model/technical.ts";
 import type { ColumnType } from "../model/types.ts";
 import type { CheckSpec } from "./checks.ts";
+import type { Declarations } from "./declarations.ts";
 import type { MapEntry } from "./entry.ts";
 
 /** `log`: its records are changes. `xmin`: it reads the rows that were written since the last load. */
@@ -39,6 +40,7 @@ export interface Project {
   openlineage: { url?: string; api_key?: string; endpoint?: string };
   /** From `rowprint.yaml`. A connection's variables need to be set only once it is used. */
   connections: ReadonlyMap<string, MapEntry>;
+  declarations: Declarations;
 }
 
 /** A manifest with its variables, connections and defaults filled in. Plain data. */
@@ -72,6 +74,9 @@ export interface ColumnSpec {
   nullable?: boolean;
   mask?: "hash" | "redact";
   description?: string;
+  rules?: string[];
+  sensitive?: boolean;
+  term?: string;
 }
 
 interface ConnectorSpec {

@@ -88,6 +88,11 @@ function readSettings(file: Entry, connectors: Connectors) {
     connections,
     stateUrl: settings?.state?.url || undefined,
     openlineage: Object.fromEntries(given),
+    declarations: {
+      glossary: settings?.glossary,
+      consumers: settings?.consumers,
+      mappings: settings?.mappings,
+    },
   };
 }
 
@@ -101,7 +106,7 @@ export async function openProject(where: Whereabouts, connectors: Connectors): P
   const path = join(root, PROJECT_FILE);
   const file = entryFromText((await readTextFile(path)) ?? "", shownPath(path));
   const settings = isNull(file)
-    ? { connections: new Map(), openlineage: {} }
+    ? { connections: new Map(), openlineage: {}, declarations: {} }
     : readSettings(fillVariables(file, env), connectors);
   return { root, stateFolder: join(root, STATE_FOLDER), env, ...settings };
 }

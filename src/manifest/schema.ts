@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { declarations } from "./declarations.ts";
 import * as fields from "./fields.ts";
 import { RECORDS } from "./from-object.ts";
 import type { Connectors, ConnectorSchema } from "./pipeline.ts";
@@ -85,6 +86,7 @@ export function projectSchema<T extends z.ZodType>(connectionOfAnyType: T) {
     connections: z.record(z.string(), connectionOfAnyType).optional().describe("By name"),
     state: fields.state.optional(),
     openlineage: fields.openlineage.optional(),
+    ...declarations.shape,
   });
 }
 

@@ -33,3 +33,6 @@ export function datasetKey({ namespace, name }: Dataset): string {
 export function distinctDatasets(datasets: Dataset[]): Dataset[] {
   return [...new Map(datasets.map((each) => [datasetKey(each), nameOf(each)])).values()];
 }
+
+/** Each is also the namespace of its datasets. */
+export const CONSUMER_TYPES = ["report", "dashboard", "api"] as const;

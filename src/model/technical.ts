@@ -139,3 +139,11 @@ export function technicalColumns(
     .map((role) => ({ role, name: prefix + role }));
   return [...prefixed, ...used].map(({ role, name }) => ({ role, name, type: ROLE_TYPES[role] }));
 }
+
+/** Whether some naming gives a technical column this name. */
+export function isTechnical(name: string): boolean {
+  return Object.values(NAMINGS).some(
+    ({ prefix, aliases }) =>
+      name.startsWith(prefix) || aliases.some((alias) => alias.name === name),
+  );
+}

@@ -6,8 +6,7 @@ let latestMicros = 0;
 /** Never repeats within a process, so that records sort in the order they were made. */
 export function now(): Timestamp {
   latestMicros = Math.max(latestMicros + 1, Date.now() * 1000);
-  const micros = String(latestMicros % 1000).padStart(3, "0");
-  return new Date(Math.floor(latestMicros / 1000)).toISOString().replace("Z", `${micros}Z`);
+  return timestampAt(Math.floor(latestMicros / 1000), String(latestMicros % 1000).padStart(3, "0"));
 }
 
 const UNITS: [spelling: RegExp, milliseconds: number][] = [
@@ -25,4 +24,24 @@ export function parseDuration(text: string): number | undefined {
     /^(\d+(?:\.\d+)?)\s*([a-z]+)$/.exec(text.trim().toLowerCase()) ?? [];
   const milliseconds = UNITS.find(([spelling]) => spelling.test(unit))?.[1];
   return milliseconds === undefined ? undefined : Math.round(Number(amount) * milliseconds);
+}
+
+const INSTANT =
+  /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(?:(:\d\d)(?:\.(\d{1,9}))?)? ?(Z|[+-]\d\d(?::?\d\d)?)?)?$/i;
+
+/** A date or a timestamp, in UTC unless it has an offset. Undefined if it is neither. */
+export function parseInstant(text: string): Timestamp | undefined {
+  const [, date, minute = "00:00", second = ":00", fraction = "", zone = "Z"] =
+    INSTANT.exec(text.trim()) ?? [];
+  const digits = fraction.padEnd(6, "0");
+  const offset = /z/i.test(zone) ? "Z" : `${zone.slice(0, 3)}:${zone.slice(3).slice(-2) || "00"}`;
+  const milliseconds = Date.parse(`${date}T${minute}${second}.${digits.slice(0, 3)}${offset}`);
+  // `Date` rolls 30 February over into March.
+  if (!date || Number.isNaN(milliseconds) || !new Date(date).toISOString().startsWith(date))
+    return undefined;
+  return timestampAt(milliseconds, digits.slice(3, 6));
+}
+
+export function timestampAt(milliseconds: number, micros = "000"): Timestamp {
+  return new Date(milliseconds).toISOString().replace("Z", `${micros}Z`);
 }

@@ -27,14 +27,14 @@ async function emptying(
   const { state } = target;
   const { adopt } = destination.spec.sink;
   const changes = { ...insertOnly(noRows([])).changes, replace: true };
-  const emptied: TableLineage = { outputColumns: [], mappings: [], change: "TRUNCATE" };
+  const emptied: TableLineage = { change: "TRUNCATE" };
   const children = target.children.map(({ table }) => ({
     ...emptied,
     dataset: destination.sink.dataset(table),
     rowCount: 0,
   }));
   return {
-    lineage: { ...emptied, inputColumns: [], filterColumns: [], children },
+    lineage: { ...emptied, children },
     commit: {
       target,
       tables: [target, ...target.children].map((each) => ({

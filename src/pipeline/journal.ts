@@ -85,7 +85,7 @@ export async function startRun(options: RunOptions): Promise<RunJournal> {
     const identity = { id: started.load_id, span: loadSpan, parent: asParent(draft, parent?.root) };
     const base = await withKnownInputs(store, draftLoad(pipeline, identity, job));
     let lineage: LoadLineage | undefined;
-    const draftText = (load: Load) => JSON.stringify(withLineage(base, load, lineage));
+    const draftText = (load: Load) => JSON.stringify(withLineage(base, job, load, lineage));
 
     const start = startEvent(base, started.started_at);
     await store.ledger.startLoad(started, job.sink, draftText(started), start);
@@ -98,7 +98,7 @@ export async function startRun(options: RunOptions): Promise<RunJournal> {
       async finish(load) {
         const ending = endingOf(load);
         if (!ending) return store.ledger.updateLoad(load, draftText(load));
-        const event = endEvent(withLineage(base, load, lineage), ending);
+        const event = endEvent(withLineage(base, job, load, lineage), ending);
         if (!(await store.ledger.finishLoad(load, event))) return;
         outbox?.wake();
         const attributes = { ...runAttributes, ...loadAttributes(load) };
@@ -141,7 +141,7 @@ export async function startRun(options: RunOptions): Promise<RunJournal> {
  * lost its edges. So such a load names what the job last read.
  */
 async function withKnownInputs(store: Store, draft: Draft): Promise<Draft> {
-  const last = draft.inputs.length === 0 && (await store.events.lastComplete(draft.job));
+  const last = draft.inputs.length === 0 && (await store.events.last(draft.job, "COMPLETE"));
   return last ? withInputsOf(parseDraft(last), draft) : draft;
 }
 

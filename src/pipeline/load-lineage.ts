@@ -1,37 +1,42 @@
+import { type Derivation, type Mapping, withoutSecrets } from "../lineage/derivation.ts";
 import type { LoadLineage, TableLineage } from "../lineage/events.ts";
-import { findColumn } from "../model/target.ts";
+import type { Dataset } from "../model/dataset.ts";
+import type { ColumnState } from "../model/table-state.ts";
 import { changesColumns, evolvedColumns } from "../shape/evolution.ts";
-import { namesInSql } from "../shape/sql-names.ts";
 import { DOCUMENT, type Layout } from "../shape/layout.ts";
 import { masksAt, type Pending } from "../shape/masks/rules.ts";
 import { keysOf } from "../shape/names.ts";
-import { naturalType, type Survey } from "../shape/survey.ts";
+import { meansPath } from "../shape/paths.ts";
+import { namesInSql } from "../shape/sql-names.ts";
+import { naturalType, routeKey, type Survey } from "../shape/survey.ts";
 import type { LayoutColumn } from "../shape/table-layout.ts";
+import { notesOn } from "./column-notes.ts";
 import type { PreparedCommit } from "./commit.ts";
 import type { LoadPlan, Shape } from "./load-plan.ts";
 import type { ChangedTable } from "./schema-changes.ts";
-
-type Mapping = TableLineage["mappings"][number];
 
 function maskStep({ name, kind, steps }: Pending): string {
   return steps.length === 0 ? `masked by ${kind}` : `${name} masked by ${kind}`;
 }
 
-function mappingOf(column: LayoutColumn, jsonPath: string, allMasks: Pending[]): Mapping {
+function mappingOf(
+  input: Dataset,
+  column: LayoutColumn,
+  jsonPath: string,
+  allMasks: Pending[],
+): Mapping {
   const { name, path, type, typed, declared } = column;
   const isCast = typed ? typed.type !== type : declared;
   const masks = masksAt(allMasks, path).filter(
     ({ steps }) => steps.length === 0 || type === "json" || type === "text",
   );
-  const steps = [
-    path.length > 1 && jsonPath,
-    ...masks.map(maskStep),
-    isCast && `cast to ${type}`,
-  ].filter(Boolean);
-  const mapping = { to: name, from: path.slice(0, 1), masking: masks.length > 0 };
-  return steps.length > 0
-    ? { ...mapping, kind: "transformation", description: steps.join(", ") }
-    : { ...mapping, kind: "identity" };
+  const steps = [path.length > 1 && jsonPath, ...masks.map(maskStep), isCast && `cast to ${type}`];
+  return {
+    to: name,
+    from: [{ ...input, column: path[0] ?? "", masking: masks.length > 0 }],
+    transformation: masks.length > 0 ? "formatting" : isCast ? "type_conversion" : "direct_copy",
+    expression: steps.filter(Boolean).join(", ") || undefined,
+  };
 }
 
 /** Such as `$.items[*].sku`. */
@@ -59,60 +64,121 @@ function mentionedIn(filter: string, { columns, unloaded }: Layout): string[] {
     .flatMap(({ path }) => path.slice(0, 1));
 }
 
-function tableLineage(
-  { target, evolution, changes, layout, route }: ChangedTable,
+/** Stored columns that the source may still have, though this load's records did not. */
+function absentColumns(
+  { task }: LoadPlan,
   survey: Survey,
-  masks: Pending[],
-): TableLineage {
-  const change =
-    (changes.replace && "OVERWRITE") || (changesColumns(evolution) ? "ALTER" : undefined);
-  const columns = layout?.columns ?? [];
-  return {
-    outputColumns: evolvedColumns(target.columns, evolution).map(({ name, type, nativeType }) => ({
-      name,
-      type: type ?? nativeType,
-      description: findColumn(columns, name)?.description,
+  { route, changes }: ChangedTable,
+  saved: ColumnState,
+): string[] {
+  if (changes.replace || task.stream.columns) return [];
+  const seen = new Set(
+    survey
+      .find((table) => routeKey(table.route) === routeKey(route))
+      ?.fields.map(({ name }) => name),
+  );
+  const isExcluded = (source: string) =>
+    task.spec.source.exclude.some((written) =>
+      meansPath(written, [...route, source].flatMap(keysOf)),
+    );
+  return saved.names.flatMap(([source, name]) =>
+    seen.has(source) || saved.dropped.includes(name) || isExcluded(source) ? [] : name,
+  );
+}
+
+function derivationOf(
+  plan: LoadPlan,
+  survey: Survey,
+  layout: Layout,
+  table: ChangedTable,
+  saved: ColumnState,
+): Derivation {
+  const {
+    spec,
+    stream: { dataset: input },
+  } = plan.task;
+  const { masks } = plan.masking;
+  const asDocument = (): Mapping => ({
+    to: DOCUMENT,
+    from: layout.fields.map((column) => ({
+      ...input,
+      column,
+      masking: masksAt(masks, [column]).length > 0,
     })),
-    mappings: columns.map((column) =>
-      mappingOf(column, jsonPathOf(survey, route, column.source), masks),
+    transformation: "formatting",
+    expression: ["the record as JSON", ...masks.map(maskStep)].join(", "),
+  });
+  const { filter, cursor } = spec.source;
+  const filters = [
+    ...(layout.cursor?.path.slice(0, 1) ?? []).map((column) => ({
+      column,
+      expression: `${cursor?.column} >= the checkpoint`,
+    })),
+    ...(filter ? mentionedIn(filter, layout) : []).map((column) => ({
+      column,
+      expression: filter,
+    })),
+  ];
+  return {
+    mappings: (table.layout?.columns ?? []).map((column) =>
+      spec.sink.normalization.kind === "document" && column.name === DOCUMENT
+        ? asDocument()
+        : mappingOf(input, column, jsonPathOf(survey, table.route, column.source), masks),
     ),
-    change: target.columns.length === 0 && evolution.add.length > 0 ? "CREATE" : change,
+    influences: filters.map(({ column, expression }) => ({
+      from: { ...input, column },
+      kind: "filter",
+      expression,
+    })),
+    unresolved: [],
+    kept: absentColumns(plan, survey, table, saved),
   };
 }
 
 export function lineageOf(
-  { task, masking: { masks } }: LoadPlan,
+  plan: LoadPlan,
   { survey }: Shape,
-  { layout, tables }: PreparedCommit,
+  { layout, tables, commit }: PreparedCommit,
+  secrets: string[],
 ): LoadLineage {
-  const { source, sink } = task.spec;
+  const { task } = plan;
+  const { state } = commit;
+  const notes = notesOn(task, state);
+
+  function describe(table: ChangedTable): TableLineage {
+    const { target, evolution, changes, route } = table;
+    const saved =
+      state.children.find((child) => routeKey(child.route) === routeKey(route)) ?? state;
+    const change =
+      (changes.replace && "OVERWRITE") || (changesColumns(evolution) ? "ALTER" : undefined);
+    const noted = new Map(notes.ofTarget(route, saved).map((note) => [note.name, note]));
+    const columns = evolvedColumns(target.columns, evolution).map(({ name, type, nativeType }) => ({
+      name,
+      type: type ?? nativeType,
+      description: noted.get(name)?.description,
+    }));
+    const derivation = withoutSecrets(derivationOf(plan, survey, layout, table, saved), secrets);
+    return {
+      columns,
+      notes: columns.flatMap(({ name }) => noted.get(name) ?? []),
+      // A load that read nothing has learnt nothing.
+      derivation: derivation.mappings.length > 0 ? derivation : undefined,
+      change: target.columns.length === 0 && evolution.add.length > 0 ? "CREATE" : change,
+    };
+  }
+
   const [root, ...children] = tables;
-  const cursor = layout.cursor?.path.slice(0, 1) ?? [];
-  const own = tableLineage(root, survey, masks);
-  const asDocument = (mapping: Mapping): Mapping =>
-    sink.normalization.kind === "document" && mapping.to === DOCUMENT
-      ? {
-          to: DOCUMENT,
-          from: layout.fields,
-          kind: "transformation",
-          description: ["the record as JSON", ...masks.map(maskStep)].join(", "),
-          masking: masks.length > 0,
-        }
-      : mapping;
+  const columns = survey[0].fields
+    .filter(({ name }) => keysOf(name).length === 1)
+    .map((field) => ({
+      name: field.name,
+      type: field.typed?.nativeType ?? (field.isNested ? "json" : (naturalType(field) ?? "text")),
+    }));
   return {
-    ...own,
-    mappings: own.mappings.map(asDocument),
-    inputColumns: survey[0].fields
-      .filter(({ name }) => keysOf(name).length === 1)
-      .map((field) => ({
-        name: field.name,
-        type: field.typed?.nativeType ?? (field.isNested ? "json" : (naturalType(field) ?? "text")),
-      })),
-    filterColumns: [
-      ...new Set([...cursor, ...(source.filter ? mentionedIn(source.filter, layout) : [])]),
-    ],
+    ...describe(root),
+    source: { columns, notes: notes.ofSource() },
     children: children.map((child) => ({
-      ...tableLineage(child, survey, masks),
+      ...describe(child),
       dataset: task.sink.dataset(child.target.table),
       rowCount: child.changes.insert.count,
     })),

@@ -105,7 +105,11 @@ async function attempt(
             run: () => check(run, task, load, open, next),
           }
         : undefined;
-    return { ...next, commit: { ...next.commit, inspect }, lineage: lineageOf(plan, staged, next) };
+    return {
+      ...next,
+      commit: { ...next.commit, inspect },
+      lineage: lineageOf(plan, staged, next, workspace.pipeline.secrets),
+    };
   });
   remarkOnCommit(workspace, plan, prepared);
   return { ...prepared.commit.load, checks: load.record.checks };

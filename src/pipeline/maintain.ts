@@ -27,7 +27,7 @@ async function compact({ table, spec }: Destination, load: OpenLoad): Promise<Lo
     const target = await open.describe(table);
     const { changes } = insertOnly(noRows([]));
     return {
-      lineage: { inputColumns: [], filterColumns: [], outputColumns: [], mappings: [] },
+      lineage: {},
       commit: {
         target,
         tables: [target, ...target.children].map((each) => ({

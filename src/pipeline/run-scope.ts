@@ -1,4 +1,5 @@
 import { crashPoint } from "../engine/crash-point.ts";
+import { declaresAnything, recordDeclarations } from "../lineage/declared.ts";
 import type { TableName } from "../model/dataset.ts";
 import type { Load, RunResult, RunStatus } from "../model/load.ts";
 import { formatTable } from "../model/dataset.ts";
@@ -20,7 +21,7 @@ export interface Run {
   busySinks: Set<string>;
 }
 
-interface LoadDescription extends Pick<LoadJob, "kind" | "input" | "query"> {
+interface LoadDescription extends Pick<LoadJob, "kind" | "inputs" | "sql"> {
   source: TableName;
   strategy: string;
 }
@@ -34,7 +35,7 @@ export async function recordLoad(
 ): Promise<Load> {
   const { spec, sink, table } = destination;
   const started = newLoad(workspace, run, { source, target: table, strategy });
-  const { description, owner, layer } = spec;
+  const { description, owner = workspace.pipeline.owner, layer } = spec;
   const journal = await run.startLoad(started, {
     ...job,
     sink: sink.id,
@@ -92,6 +93,15 @@ async function mirrorLedger({ workspace, store, busySinks }: Run): Promise<void>
   }
 }
 
+/** After the loads, so that names resolve. Lineage never fails a run. */
+async function recordDeclared({ workspace, store }: Run): Promise<void> {
+  await recordDeclarations(store, workspace.project, workspace.warn).catch((error: unknown) =>
+    workspace.warn(
+      `The project's declared lineage could not be recorded: ${workspace.explain(error)}`,
+    ),
+  );
+}
+
 export function statusOf(parts: { status: string }[]): RunStatus {
   if (parts.some(({ status }) => status === "cancelled")) return "cancelled";
   return parts.every(({ status }) => status === "committed") ? "committed" : "failed";
@@ -121,6 +131,7 @@ export async function inRun(
   try {
     const loads = await work(run);
     await mirrorLedger(run);
+    if (declaresAnything(project)) await recordDeclared(run);
     await journal.finish(statusOf(loads), summaryOf(loads));
     return { run_id: journal.runId, trace_id: journal.traceId, status: statusOf(loads), loads };
   } catch (error) {

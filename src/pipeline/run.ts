@@ -31,11 +31,11 @@ function runLoad(run: Run, task: Task | FailedTask, rebuilds: boolean): Promise<
     kind: "load",
     source: sourceTableOf(task),
     strategy: isRunnable(task) && task.chunk ? "backfill" : task.spec.sink.mode,
-    query: query && redact(query, run.workspace.pipeline.secrets),
+    sql: query ? { query: redact(query, run.workspace.pipeline.secrets) } : undefined,
   } as const;
   if (!isRunnable(task))
     return recordLoad(run, task, description, () => Promise.reject(task.error));
-  const withInput = { ...description, input: task.stream.dataset };
+  const withInput = { ...description, inputs: [task.stream.dataset] };
   return task.slots(() =>
     recordLoad(run, task, withInput, (load) =>
       loadTask(run, task, load, rebuilds ? "rebuild" : "load"),

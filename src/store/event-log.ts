@@ -1,6 +1,8 @@
+import { sha256 } from "../model/ids.ts";
 import type { Json } from "../model/json.ts";
-import { now } from "../model/time.ts";
-import type { Database } from "./tables.ts";
+import { now, parseInstant } from "../model/time.ts";
+import { chunked } from "./graph/chunked.ts";
+import { type Database, withoutNul } from "./tables.ts";
 
 /** An OpenLineage event, as far as the store looks into it. The whole object is kept. */
 export interface StorableEvent {
@@ -8,6 +10,8 @@ export interface StorableEvent {
   eventType?: string;
   run?: { runId: string };
   job?: { namespace: string; name: string };
+  /** Its JSON, where that is to be kept as it was written. */
+  text?: string;
 }
 
 export interface WaitingEvent {
@@ -16,22 +20,45 @@ export interface WaitingEvent {
   body: string;
 }
 
-/** Adds an event to the log and the outbox, inside the transaction that makes it true. */
-export async function appendEvent(transaction: Database, event: StorableEvent): Promise<void> {
-  const { event_id } = await transaction
-    .insertInto("events")
-    .values({
+interface Terms {
+  /** An event whose content is in the log already is left out. */
+  once?: boolean;
+  /** They are for this project's graph alone, and go to no backend. */
+  isLocal?: boolean;
+}
+
+/** Adds events to the log, the graph's queue and the outbox, inside the transaction that makes them true. */
+export async function appendEvents(
+  transaction: Database,
+  events: StorableEvent[],
+  { once = false, isLocal = false }: Terms = {},
+): Promise<number> {
+  const rows = events.map((event) => {
+    const body = event.text ?? JSON.stringify(event);
+    return {
       stored_at: now(),
-      event_time: event.eventTime,
+      event_time: parseInstant(event.eventTime) ?? now(),
       event_type: event.eventType ?? null,
       run_uuid: event.run?.runId ?? null,
-      job_namespace: event.job?.namespace ?? null,
-      job_name: event.job?.name ?? null,
-      body: JSON.stringify(event),
-    })
-    .returning("event_id")
-    .executeTakeFirstOrThrow();
-  await transaction.insertInto("outbox").values({ event_id, status: "waiting" }).execute();
+      job_namespace: withoutNul(event.job?.namespace ?? null),
+      job_name: withoutNul(event.job?.name ?? null),
+      body,
+      digest: once ? sha256(body) : null,
+    };
+  });
+  const stored = await chunked(rows, (chunk) =>
+    transaction
+      .insertInto("events")
+      .values(chunk)
+      .onConflict((conflict) => conflict.column("digest").doNothing())
+      .returning(["event_id", "event_time"]),
+  );
+  await chunked(stored, (chunk) => transaction.insertInto("graph_queue").values(chunk));
+  const waiting = isLocal
+    ? []
+    : stored.map(({ event_id }) => ({ event_id, status: "waiting" as const }));
+  await chunked(waiting, (chunk) => transaction.insertInto("outbox").values(chunk));
+  return stored.length;
 }
 
 /** Every event in the order it was stored, and which of them the backend still lacks. */
@@ -42,11 +69,11 @@ export class EventLog {
     this.#db = db;
   }
 
-  /** All or none. */
-  async append(events: StorableEvent[]): Promise<void> {
-    await this.#db.transaction().execute(async (transaction) => {
-      for (const event of events) await appendEvent(transaction, event);
-    });
+  /** All or none. Gives the number that were added. */
+  append(events: StorableEvent[], terms?: Terms): Promise<number> {
+    return this.#db
+      .transaction()
+      .execute((transaction) => appendEvents(transaction, events, terms));
   }
 
   async list(): Promise<Json[]> {
@@ -54,18 +81,26 @@ export class EventLog {
     return rows.map(({ body }) => JSON.parse(body) as Json);
   }
 
-  /** The job's latest COMPLETE, as JSON text. */
-  async lastComplete(job: { namespace: string; name: string }): Promise<string | undefined> {
-    const row = await this.#db
+  /** The latest event of a job or a run, as JSON text. With the type null, of those that have no run. */
+  async last(
+    of: { namespace: string; name: string } | { runId: string },
+    type: "COMPLETE" | null,
+  ): Promise<string | undefined> {
+    const events = this.#db
       .selectFrom("events")
       .select("body")
-      .where("job_namespace", "=", job.namespace)
-      .where("job_name", "=", job.name)
-      .where("event_type", "=", "COMPLETE")
       .orderBy("event_id", "desc")
-      .limit(1)
-      .executeTakeFirst();
-    return row?.body;
+      .limit(1);
+    const typed = type
+      ? events.where("event_type", "=", type)
+      : events.where("run_uuid", "is", null);
+    const own =
+      "runId" in of
+        ? typed.where("run_uuid", "=", of.runId)
+        : typed
+            .where("job_namespace", "=", withoutNul(of.namespace))
+            .where("job_name", "=", withoutNul(of.name));
+    return (await own.executeTakeFirst())?.body;
   }
 
   /** The oldest events that are neither sent nor rejected. */

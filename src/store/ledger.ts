@@ -1,6 +1,6 @@
 import { LOAD_FIELDS, type Load, type LoadStatus, type RunStatus } from "../model/load.ts";
 import { now, type Timestamp } from "../model/time.ts";
-import { appendEvent, type StorableEvent } from "./event-log.ts";
+import { appendEvents, type StorableEvent } from "./event-log.ts";
 import { sql } from "kysely";
 import { settleQuarantine } from "./quarantine.ts";
 import { type Database, type RunRow, type StoredLoad, withoutNul } from "./tables.ts";
@@ -38,7 +38,7 @@ export class Ledger {
         .insertInto("runs")
         .values({ ...run, status: "started", draft_event: draft })
         .execute();
-      await appendEvent(transaction, event);
+      await appendEvents(transaction, [event]);
     });
   }
 
@@ -60,7 +60,7 @@ export class Ledger {
         .where("run_id", "=", runId)
         .where("status", "=", "started")
         .executeTakeFirstOrThrow();
-      if (numUpdatedRows > 0) await appendEvent(transaction, event);
+      if (numUpdatedRows > 0) await appendEvents(transaction, [event]);
     });
   }
 
@@ -70,7 +70,7 @@ export class Ledger {
         .insertInto("loads")
         .values({ ...storable(load), sink_id: sinkId, draft_event: draft })
         .execute();
-      await appendEvent(transaction, event);
+      await appendEvents(transaction, [event]);
     });
   }
 
@@ -84,7 +84,7 @@ export class Ledger {
     return this.#db.transaction().execute(async (transaction) => {
       const updated = await updateUnfinished(transaction, load, null);
       if (!updated) return false;
-      await appendEvent(transaction, event);
+      await appendEvents(transaction, [event]);
       await settleQuarantine(transaction, load);
       return true;
     });

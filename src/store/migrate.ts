@@ -3,10 +3,11 @@ import { now } from "../model/time.ts";
 import { VERSION } from "../model/version.ts";
 import { createLedgerAndEvents } from "./migrations/001-ledger-and-events.ts";
 import { createQuarantine } from "./migrations/002-quarantine.ts";
+import { createGraph } from "./migrations/003-graph.ts";
 import type { Database, SchemaDialect } from "./tables.ts";
 
 /** A migration's number is its place here, from 1. Never change or reorder a released one. */
-const MIGRATIONS = [createLedgerAndEvents, createQuarantine];
+const MIGRATIONS = [createLedgerAndEvents, createQuarantine, createGraph];
 
 /**
  * Applies the missing migrations, all or none. The transaction must keep other writers out from

@@ -3,8 +3,11 @@ import { join } from "node:path";
 import type { Project } from "../manifest/pipeline.ts";
 import { hasCode } from "../model/errors.ts";
 import type { Load } from "../model/load.ts";
+import type { Timestamp } from "../model/time.ts";
 import { EventLog } from "./event-log.ts";
 import { storeFailure } from "./failure.ts";
+import { GraphReader } from "./graph/reader.ts";
+import { GraphWriter } from "./graph/writer.ts";
 import { Ledger } from "./ledger.ts";
 import { fileLocks, type Locks } from "./locks.ts";
 import { Quarantine } from "./quarantine.ts";
@@ -20,6 +23,9 @@ export interface Store extends Locks, AsyncDisposable {
   readonly ledger: Ledger;
   readonly events: EventLog;
   readonly quarantine: Quarantine;
+  readonly graph: GraphWriter;
+  /** As it is now, unless a time is given. */
+  graphAt(time?: Timestamp): GraphReader;
   /** Failed and cancelled loads that this sink's own ledger lacks, oldest first. */
   unmirroredLoads(sinkId: string): Promise<Load[]>;
   markMirrored(loadIds: readonly string[]): Promise<void>;
@@ -55,6 +61,8 @@ async function open(project: Project): Promise<Store> {
     ledger,
     events: new EventLog(db),
     quarantine: new Quarantine(db),
+    graph: new GraphWriter(db),
+    graphAt: (time) => new GraphReader(db, time),
     unmirroredLoads: (sinkId) => ledger.unmirroredLoads(sinkId),
     markMirrored: (loadIds) => ledger.markMirrored(loadIds),
     [Symbol.asyncDispose]: close,

@@ -2,9 +2,10 @@ import type { CreateTableBuilder, Generated, Kysely } from "kysely";
 import type { Load, RunStatus } from "../model/load.ts";
 import type { Rejection } from "../model/rejection.ts";
 import type { Timestamp } from "../model/time.ts";
+import type { GraphTables } from "./graph/rows.ts";
 
 /** The store's tables as the latest migration leaves them. */
-export interface Tables {
+export interface Tables extends GraphTables {
   migrations: { version: number; applied_at: Timestamp; applied_by: string };
   runs: RunRow;
   loads: LoadRow;
@@ -55,13 +56,15 @@ interface LoadRow extends StoredLoad, HasDraft {
 interface EventRow {
   event_id: Generated<number>;
   stored_at: Timestamp;
-  event_time: string;
+  event_time: Timestamp;
   event_type: string | null;
   /** The OpenLineage `runId`, of a run or of a load. */
   run_uuid: string | null;
   job_namespace: string | null;
   job_name: string | null;
   body: string;
+  /** Of an imported event's content, so that it is stored once. */
+  digest: string | null;
 }
 
 /** An event that the backend has not accepted. */

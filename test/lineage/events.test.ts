@@ -4,6 +4,7 @@ import {
   committed,
   emptyProject,
   ended,
+  INPUT,
   JOB,
   LINEAGE,
   newLoad,
@@ -26,15 +27,11 @@ const DESCRIBED = {
     schedule: "0 * * * *",
     documentationUrl: "https://wiki.example/shop",
   },
-  job: { ...JOB, description: "Orders", owner: "sales", layer: "raw", query: "select 1" },
+  job: { ...JOB, description: "Orders", owner: "sales", layer: "raw", sql: { query: "select 1" } },
 };
 const CLEAR = {
-  job: { ...JOB, kind: "clear", input: undefined },
+  job: { ...JOB, kind: "clear", inputs: [] },
   lineage: {
-    inputColumns: [],
-    outputColumns: [],
-    mappings: [],
-    filterColumns: [],
     change: "TRUNCATE",
   },
 };
@@ -93,11 +90,11 @@ test("a load is a child of its run, and both carry their ids as UUIDs", async ()
 test("COMPLETE has schemas, column lineage, statistics and the load as version", async () => {
   const { events, load } = await eventsOf();
   const { inputs, outputs } = events[2];
-  const from = (field, how) => ({ ...JOB.input, field, transformations: [how] });
+  const from = (field, how) => ({ ...INPUT, field, transformations: [how] });
   expect(inputs).toMatchObject([
     {
-      ...JOB.input,
-      facets: { schema: { fields: LINEAGE.inputColumns } },
+      ...INPUT,
+      facets: { schema: { fields: LINEAGE.source.columns } },
       inputFacets: { inputStatistics: { rowCount: 5 } },
     },
   ]);
@@ -105,7 +102,7 @@ test("COMPLETE has schemas, column lineage, statistics and the load as version",
     rowCount: 4,
   });
   expect(outputs[0].facets).toMatchObject({
-    schema: { fields: LINEAGE.outputColumns },
+    schema: { fields: LINEAGE.columns },
     version: { datasetVersion: load.load_id },
     lifecycleStateChange: { lifecycleStateChange: "CREATE" },
     columnLineage: {
@@ -142,8 +139,12 @@ test("owners, descriptions, the schedule, the layer and the query are facets", a
 });
 
 test("I3 a column named __proto__ has lineage", async () => {
-  const mappings = [{ to: "__proto__", from: ["__proto__"], kind: "identity" }];
-  const { events } = await eventsOf({ lineage: { ...LINEAGE, mappings } });
+  const mappings = [
+    { to: "__proto__", from: [{ ...INPUT, column: "__proto__" }], transformation: "direct_copy" },
+  ];
+  const { events } = await eventsOf({
+    lineage: { derivation: { ...LINEAGE.derivation, mappings } },
+  });
   expect(Object.keys(events[2].outputs[0].facets.columnLineage.fields)).toEqual(["__proto__"]);
 });
 
@@ -175,7 +176,7 @@ test.for([
   expect(outline(events).slice(2)).toEqual([`${type} shop.raw.orders`, `${type} shop`]);
   expect(events[2].run.runId).toBe(events[1].run.runId);
   for (const event of events.slice(1, 3)) {
-    expect([event.inputs, event.outputs]).toEqual([[JOB.input], [JOB.output]]);
+    expect([event.inputs, event.outputs]).toEqual([[INPUT], [JOB.output]]);
   }
   for (const event of events.slice(2)) {
     expect(event.run.facets.errorMessage.message).toBe("It stopped");
@@ -187,10 +188,10 @@ test("L5 a load whose source cannot be opened names the job's last good input", 
   const end = (load) => ended(load, "failed", "No such table");
   await runOnce();
   await runOnce({ end, job: { ...JOB, input: { namespace: "file", name: "/never-read.csv" } } });
-  await runOnce({ end, job: { ...JOB, input: undefined } });
+  await runOnce({ end, job: { ...JOB, inputs: [] } });
   await runOnce(CLEAR);
   const all = await events();
-  expect([all[9].inputs, all[10].inputs, all[14].inputs]).toEqual([[JOB.input], [JOB.input], []]);
+  expect([all[9].inputs, all[10].inputs, all[14].inputs]).toEqual([[INPUT], [INPUT], []]);
 });
 
 describe("a parent run", () => {

@@ -8,36 +8,48 @@ import { createProject } from "../support/project.ts";
 
 export const PIPELINE = { name: "shop", namespace: "sales", hash: "h", secrets: [], tables: [] };
 
+export const INPUT = { namespace: "postgres://db.example:5432", name: "shop.public.orders" };
+
 export const JOB = {
   sink: "warehouse",
   table: "raw.orders",
   kind: "load",
-  input: { namespace: "postgres://db.example:5432", name: "shop.public.orders" },
+  inputs: [INPUT],
   output: { namespace: "duckdb:///data/warehouse.duckdb", name: "warehouse.raw.orders" },
 };
 
 export const LINEAGE = {
-  inputColumns: [
-    { name: "Id", type: "bigint" },
-    { name: "Total", type: "text" },
-  ],
-  outputColumns: [
+  source: {
+    columns: [
+      { name: "Id", type: "bigint" },
+      { name: "Total", type: "text" },
+    ],
+  },
+  columns: [
     { name: "id", type: "bigint", description: "The order's number" },
     { name: "total", type: "decimal(10,2)" },
     { name: "__rowprint__load_id", type: "text" },
   ],
-  mappings: [
-    { to: "id", from: ["Id"], kind: "identity" },
-    { to: "total", from: ["Total"], kind: "transformation", description: "cast", masking: true },
-    { to: "__rowprint__load_id", from: [], kind: "transformation" },
-  ],
-  filterColumns: ["Id"],
+  derivation: {
+    mappings: [
+      { to: "id", from: [{ ...INPUT, column: "Id" }], transformation: "direct_copy" },
+      {
+        to: "total",
+        from: [{ ...INPUT, column: "Total", masking: true }],
+        transformation: "type_conversion",
+        expression: "cast",
+      },
+      { to: "__rowprint__load_id", from: [], transformation: "generated" },
+    ],
+    influences: [{ from: { ...INPUT, column: "Id" }, kind: "filter" }],
+    unresolved: [],
+  },
   change: "CREATE",
 };
 
 export function emptyProject(env = {}, openlineage = {}) {
   const { root, path } = createProject();
-  return { root, stateFolder: path(".rowprint"), env, openlineage };
+  return { root, stateFolder: path(".rowprint"), env, openlineage, declarations: {} };
 }
 
 /** Each makes a project whose store does not exist yet. */

@@ -98,3 +98,7 @@ export class Table {
 export function tableLines(headings: Heading[], rows: Cell[][], screen: Screen): string[] {
   return new Table(headings, screen).lines(rows);
 }
+
+export function titled(...titles: string[]): Heading[] {
+  return titles.map((title) => ({ title }));
+}

@@ -113,7 +113,7 @@ export function replayPipeline(
         kind: REPLAY,
         strategy: REPLAY,
         source,
-        input: task.stream.dataset,
+        inputs: [task.stream.dataset],
       } as const;
       loads.push(
         await recordLoad(run, task, description, (load) => loadTask(run, task, load, REPLAY)),

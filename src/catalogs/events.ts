@@ -1,0 +1,148 @@
+import { stat } from "node:fs/promises";
+import { glob } from "tinyglobby";
+import { LineageEvent } from "../lineage/graph/event-schema.ts";
+import { jobOf } from "../lineage/graph/run-summary.ts";
+import { presentGraph } from "../lineage/statements.ts";
+import { formatPath } from "../manifest/entry.ts";
+import type { Project } from "../manifest/pipeline.ts";
+import { shownPath } from "../manifest/text-file.ts";
+import { RowprintError } from "../model/errors.ts";
+import { Cursor, type Framer } from "../sources/file/framing.ts";
+import { Input } from "../sources/file/input.ts";
+import { jsonFramer } from "../sources/file/json-framer.ts";
+import type { StorableEvent } from "../store/event-log.ts";
+import { openStore } from "../store/store.ts";
+import { type Imported, importedView } from "./stated-jobs.ts";
+
+const MAX_EVENT_BYTES = 32 * 2 ** 20;
+/** Each input counts as feeding each output. */
+const MAX_DATASET_PAIRS = 250_000;
+const BATCH_LENGTH = 2 ** 22;
+
+/** A password in a URL or a connection string, inside a JSON string. */
+const PASSWORD = /(:\/\/[^\s:/"]*:)[^\s/"]+(?=@)|(\b(?:password|pwd|secret|token)=)[^&;\s"\\]+/gi;
+
+interface Found {
+  text: string;
+  place: string;
+}
+
+async function filesAt(path: string): Promise<string[]> {
+  const stats = await stat(path).catch(() => undefined);
+  const files = stats?.isDirectory()
+    ? await glob("**/*.{json,jsonl,ndjson}{,.gz}", { cwd: path, absolute: true })
+    : [path];
+  if (stats && files.length > 0) return files.toSorted();
+  throw new RowprintError(
+    "usage",
+    stats ? `${shownPath(path)} holds no JSON file` : `There is no file at ${shownPath(path)}`,
+    {
+      hint: "Name a file of OpenLineage events, as JSON Lines or a JSON list, or a folder of such files.",
+    },
+  );
+}
+
+/** A file's JSON values, in batches. */
+async function* valuesIn(path: string, signal: AbortSignal): AsyncGenerator<Found[]> {
+  using input = await Input.open(path, signal);
+  const shown = shownPath(path);
+  const cursor = new Cursor({
+    file: shown,
+    path: shown,
+    isSheet: false,
+    loaded: 0,
+    maxRecordBytes: Infinity,
+    awaitsRest: false,
+    warn() {},
+  });
+  const found: Found[] = [];
+  let framer: Framer | undefined;
+  let pending = "";
+  function frame(isLast: boolean): Found[] {
+    const text = !isLast && pending.endsWith("\r") ? pending.slice(0, -1) : pending;
+    framer ??= jsonFramer(text, !/\.json(\.gz)?$/i.test(path), cursor, (json) =>
+      found.push({ text: json, place: `${shown}, line ${cursor.line}` }),
+    );
+    pending = pending.slice(framer.frame(text, isLast));
+    if (pending.length > MAX_EVENT_BYTES)
+      throw new RowprintError(
+        "limit",
+        `${shown}, line ${cursor.line}: the event is longer than 32 MiB`,
+        { hint: "Remove its largest facets." },
+      );
+    return found.splice(0);
+  }
+  let wanted = BATCH_LENGTH;
+  for await (const piece of input.text(undefined)) {
+    pending += piece;
+    if (pending.length < wanted) continue;
+    yield frame(false);
+    wanted = pending.length + BATCH_LENGTH;
+  }
+  yield frame(true);
+}
+
+function parseEvent({ text, place }: Found): LineageEvent {
+  const hint = "Nothing was imported. Mend or remove that event.";
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch {
+    throw new RowprintError("bad_data", `${place}: this is not valid JSON`, { hint });
+  }
+  const { data: event, error } = LineageEvent.safeParse(value);
+  if (error) {
+    const { path = [], message = "" } = error.issues[0] ?? {};
+    const key = formatPath(path.filter((step) => typeof step !== "symbol")) || "it";
+    const fault = message.includes("received undefined")
+      ? "it is missing"
+      : message.replace(/^Invalid \w+: /, "");
+    throw new RowprintError(
+      "bad_data",
+      `${place}: this is not an OpenLineage event. See ${key}: ${fault}`,
+      { hint },
+    );
+  }
+  if (event.inputs.length * event.outputs.length > MAX_DATASET_PAIRS)
+    throw new RowprintError(
+      "limit",
+      `${place}: its inputs times its outputs are more than ${MAX_DATASET_PAIRS}`,
+      {
+        hint: "Nothing was imported. Split the job into smaller ones.",
+      },
+    );
+  return event;
+}
+
+/** The text is kept, since parsing would round the numbers in its facets. */
+function storable(found: Found): StorableEvent {
+  const text = found.text.replaceAll(PASSWORD, "$1$2***").replaceAll(/\s*[\r\n]\s*/g, "");
+  const { eventTime, eventType, run, job } = JSON.parse(text) as StorableEvent;
+  return { eventTime, eventType, run, job, text };
+}
+
+/** Checks every event before it stores any. An event that the log has already is left out. */
+export async function importEvents(
+  project: Project,
+  paths: string[],
+  signal: AbortSignal,
+): Promise<Imported> {
+  const files = (await Promise.all(paths.map(filesAt))).flat();
+  const jobIds = new Set<string>();
+  for (const file of files)
+    for await (const batch of valuesIn(file, signal))
+      for (const found of batch) jobIds.add(jobOf(parseEvent(found)).node_id);
+  if (jobIds.size === 0)
+    throw new RowprintError(
+      "bad_data",
+      `There are no events in ${paths.map(shownPath).join(", ")}`,
+      { hint: "Check that the export worked." },
+    );
+
+  await using store = await openStore(project);
+  let added = 0;
+  for (const file of files)
+    for await (const batch of valuesIn(file, signal))
+      added += await store.events.append(batch.map(storable), { once: true });
+  return await importedView(await presentGraph(store, signal), jobIds, added);
+}

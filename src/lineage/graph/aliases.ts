@@ -1,0 +1,47 @@
+import { compareText, groupBy } from "../../model/lists.ts";
+import type { GraphReader } from "../../store/graph/reader.ts";
+import { endsWithParts, isConsumer } from "./names.ts";
+
+/** Which names are one dataset: a symlink and its target, and an unplaced name and the one dataset that it fits. */
+export class Aliases {
+  readonly #targets = new Map<string, string>();
+  #others = new Map<string, string[]>();
+
+  static async read(reader: GraphReader): Promise<Aliases> {
+    const aliases = new Aliases();
+    const symlinks = await reader.claims("alias");
+    for (const { from_id, to_id } of symlinks.toSorted(
+      (a, b) => compareText(b.valid_from, a.valid_from) || compareText(a.to_id, b.to_id),
+    ))
+      aliases.#add(from_id, to_id);
+
+    const unplaced = await reader.datasets({ unplaced: true });
+    const named = await reader.datasets({ tails: new Set(unplaced.map(({ tail }) => tail)) });
+    const placed = groupBy(
+      named.filter((node) => node.is_placed && !isConsumer(node)),
+      ({ tail }) => tail,
+    );
+    for (const { node_id, name, tail } of unplaced) {
+      const fitting = placed.get(tail)?.filter((node) => endsWithParts(node.name, name)) ?? [];
+      const [only, ...more] = new Set(fitting.map((node) => aliases.main(node.node_id)));
+      if (only && more.length === 0) aliases.#add(node_id, only);
+    }
+    aliases.#others = groupBy(aliases.#targets.keys(), (id) => aliases.main(id));
+    return aliases;
+  }
+
+  #add(alias: string, target: string): void {
+    if (!this.#targets.has(alias) && this.main(target) !== alias) this.#targets.set(alias, target);
+  }
+
+  /** The id under which the graph shows this dataset. */
+  main(id: string): string {
+    const target = this.#targets.get(id);
+    return target === undefined ? id : this.main(target);
+  }
+
+  /** These main ids, and every other id of their datasets. */
+  all(ids: Iterable<string>): string[] {
+    return [...ids].flatMap((id) => [id, ...(this.#others.get(id) ?? [])]);
+  }
+}

@@ -1,0 +1,86 @@
+import { CONSUMER_TYPES, type Dataset, UNPLACED } from "../../model/dataset.ts";
+import { sha256 } from "../../model/ids.ts";
+import type { NodeRow } from "../../store/graph/rows.ts";
+
+const SCHEMES = new Map([
+  ["postgresql", "postgres"],
+  ["s3a", "s3"],
+  ["s3n", "s3"],
+  ["sqlserver", "mssql"],
+]);
+
+const DEFAULT_PORTS = new Map([
+  ["postgres", 5432],
+  ["mysql", 3306],
+  ["mssql", 1433],
+  ["oracle", 1521],
+  ["kafka", 9092],
+]);
+
+const BUCKET_SCHEMES = ["s3", "gs", "hdfs", "abfss", "wasbs"];
+
+const ADDRESS = /^(?:jdbc:)?([a-z][a-z\d+.-]*):\/\/([^/?#]*)([^?#]*)/i;
+
+const trimSlashes = (path: string) => path.split("/").filter(Boolean).join("/");
+
+/** One spelling for the ways in which producers name one dataset. */
+export function canonical({ namespace, name }: Dataset): Dataset {
+  if (/^file(:\/{0,3}|:\/\/localhost\/?)?$/i.test(namespace))
+    return {
+      namespace: "file",
+      name: name.replace(/^file:\/*\//, "/").replace(/(?<=[^/])\/$/, ""),
+    };
+  const [, written, authority = "", path = ""] = ADDRESS.exec(namespace) ?? [];
+  if (written === undefined) return { namespace, name };
+  const scheme = SCHEMES.get(written.toLowerCase()) ?? written.toLowerCase();
+  if (BUCKET_SCHEMES.includes(scheme))
+    return { namespace: `${scheme}://${authority}`, name: trimSlashes(`${path}/${name}`) || "/" };
+  const port = DEFAULT_PORTS.get(scheme);
+  if (port === undefined) return { namespace, name };
+  const host = authority.slice(authority.lastIndexOf("@") + 1).toLowerCase();
+  const database = trimSlashes(path);
+  return {
+    namespace: `${scheme}://${/:\d+$/.test(host) ? host : `${host}:${port}`}`,
+    name: database && !name.startsWith(`${database}.`) ? `${database}.${name}` : name,
+  };
+}
+
+export function fullName({ namespace, name }: Dataset): string {
+  return `${namespace}/${name}`;
+}
+
+/** In lower case. A path's folders count like a table's schema. */
+export function partsOf(name: string): string[] {
+  return name.toLowerCase().split(/[./]/);
+}
+
+/** Short enough for any index. */
+export function tailOf(name: string): string {
+  return (partsOf(name).at(-1) ?? "").slice(0, 200);
+}
+
+export function endsWithParts(name: string, ending: string): boolean {
+  return `.${partsOf(name).join(".")}`.endsWith(`.${partsOf(ending).join(".")}`);
+}
+
+export function nodeOf(kind: NodeRow["kind"], named: Dataset): NodeRow {
+  const { namespace, name } = kind === "dataset" ? canonical(named) : named;
+  return {
+    node_id: sha256(JSON.stringify([kind, namespace, name])).slice(0, 20),
+    kind,
+    namespace,
+    name,
+    tail: tailOf(name),
+    is_placed: kind === "dataset" && namespace === UNPLACED ? 0 : 1,
+  };
+}
+
+/** A report's name is never what SQL means by a table's. */
+export function isConsumer({ namespace }: Dataset): boolean {
+  return CONSUMER_TYPES.some((type) => type === namespace);
+}
+
+/** Such as `postgres` or `file`. */
+export function systemOf({ namespace }: Dataset): string {
+  return namespace.split(":")[0] ?? namespace;
+}

@@ -1,0 +1,112 @@
+import type { Dataset } from "../../model/dataset.ts";
+import { compareText, groupBy } from "../../model/lists.ts";
+import type { GraphRunRow, NodeRow } from "../../store/graph/rows.ts";
+import type { LoggedEvent } from "../../store/graph/writer.ts";
+import {
+  DatasetFacets,
+  type EventDataset,
+  JobFacets,
+  LineageEvent,
+  RunFacets,
+} from "./event-schema.ts";
+import { fullName, nodeOf } from "./names.ts";
+
+export interface RunDataset {
+  node: NodeRow;
+  facets: DatasetFacets;
+}
+
+/** All that the events of one run say, whatever their order and however often they came. */
+export interface RunSummary {
+  row: GraphRunRow;
+  job: NodeRow;
+  facets: JobFacets;
+  parent: Dataset | undefined;
+  inputs: RunDataset[];
+  outputs: RunDataset[];
+}
+
+/** An event about a dataset alone counts as one of a job in this namespace, named after the dataset. */
+export const DATASET_EVENTS = "rowprint:dataset";
+
+const ENDINGS = new Map<string | null | undefined, GraphRunRow["state"]>([
+  ["COMPLETE", "completed"],
+  ["FAIL", "failed"],
+  ["ABORT", "aborted"],
+]);
+
+type Facets = Record<string, unknown> | null | undefined;
+
+/** A later facet replaces an earlier one of its key. */
+function merged(all: Facets[]): Record<string, unknown> {
+  return Object.fromEntries(all.flatMap((facets) => Object.entries(facets ?? {})));
+}
+
+function datasetsOf(mentions: EventDataset[]): RunDataset[] {
+  const named = mentions.map((mention) => ({ ...mention, node: nodeOf("dataset", mention) }));
+  return [...groupBy(named, ({ node }) => node.node_id).values()].flatMap((same) =>
+    same.slice(0, 1).map(({ node }) => ({
+      node,
+      facets: DatasetFacets.parse(
+        merged(same.flatMap(({ facets, outputFacets }) => [facets, outputFacets])),
+      ),
+    })),
+  );
+}
+
+function summarise(job: NodeRow, run_key: string, unordered: LineageEvent[]): RunSummary {
+  const rank = ({ eventType }: LineageEvent) =>
+    eventType === "START" ? 0 : ENDINGS.has(eventType) ? 2 : 1;
+  const events = unordered.toSorted(
+    (a, b) =>
+      compareText(a.eventTime, b.eventTime) ||
+      rank(a) - rank(b) ||
+      compareText(a.eventType ?? "", b.eventType ?? ""),
+  );
+  const started_at = events[0]?.eventTime ?? "";
+  const ending = events.findLast(({ eventType }) => ENDINGS.has(eventType));
+  const { errorMessage, parent } = RunFacets.parse(merged(events.map(({ run }) => run?.facets)));
+  return {
+    row: {
+      job_id: job.node_id,
+      run_key,
+      state: events[0]?.run ? (ENDINGS.get(ending?.eventType) ?? "running") : "declared",
+      started_at,
+      ended_at: ending?.eventTime ?? null,
+      stated_at: ending?.eventTime ?? started_at,
+      error: errorMessage?.message ?? null,
+    },
+    job,
+    facets: JobFacets.parse(merged(events.map((event) => event.job?.facets))),
+    parent: parent?.job,
+    inputs: datasetsOf(events.flatMap(({ inputs }) => inputs)),
+    outputs: datasetsOf(
+      events.flatMap(({ job: named, outputs, dataset }) =>
+        named || !dataset ? outputs : [dataset],
+      ),
+    ),
+  };
+}
+
+export function jobOf({ job, dataset }: LineageEvent): NodeRow {
+  return nodeOf(
+    "job",
+    job ?? { namespace: DATASET_EVENTS, name: dataset ? fullName(dataset) : "" },
+  );
+}
+
+export function summariseRuns(logged: LoggedEvent[]): RunSummary[] {
+  const events = logged.flatMap(({ event_id, body }) => {
+    const event = LineageEvent.safeParse(JSON.parse(body)).data;
+    return event ? { event, job: jobOf(event), key: event.run?.runId ?? `#${event_id}` } : [];
+  });
+  return [...groupBy(events, ({ job, key }) => job.node_id + key).values()].flatMap((same) =>
+    same.slice(0, 1).map(({ job, key }) =>
+      summarise(
+        job,
+        key,
+        same.map(({ event }) => event),
+      ),
+    ),
+  );
+}

@@ -1,0 +1,169 @@
+import { groupBy } from "../../model/lists.ts";
+import { ANY_COLUMN } from "../../model/transformation.ts";
+import { type Direction, foldColumn, type Graph, type Link } from "./graph.ts";
+import { NO_DATASET, type StoredEdge } from "./links.ts";
+
+/** A column or, with null, a dataset as a whole. */
+export interface End {
+  id: string;
+  column: string | null;
+}
+
+export interface Edge {
+  from: End;
+  to: End;
+  job: string;
+  /** Null from dataset to dataset. */
+  transformation: string | null;
+  expression: string | null;
+  passes: StoredEdge[4];
+}
+
+/** An edge as a walk met it. */
+export interface Step {
+  edge: Edge;
+  near: Visit;
+  far: Visit;
+}
+
+export interface Visit extends End {
+  depth: number;
+  /** The step that first led here, which is on a shortest path. Absent at a start. */
+  by?: Step;
+  onward: Step[];
+}
+
+interface Limits {
+  depth?: number;
+  follows?: (edge: Edge) => boolean;
+  /** Whether to go on from here. */
+  passes?: (visit: Visit) => boolean;
+}
+
+export const endKey = ({ id, column }: End) =>
+  column === null ? id : `${id}.${foldColumn(column)}`;
+
+export function datasetEdge({ job, from, to }: Link): Edge {
+  const [source, target] = [
+    { id: from, column: null },
+    { id: to, column: null },
+  ];
+  return { from: source, to: target, job, transformation: null, expression: null, passes: "value" };
+}
+
+export function columnEdge({ job, from, to }: Link, stored: StoredEdge): Edge {
+  const [source, target, transformation, expression, passes] = stored;
+  return {
+    from: { id: from, column: source },
+    to: { id: to, column: target },
+    job,
+    transformation,
+    expression,
+    passes,
+  };
+}
+
+/** Where a job does not say which columns it uses, any may lead to any. */
+const UNKNOWN: StoredEdge[] = [[ANY_COLUMN, ANY_COLUMN, "unresolved", null, "value"]];
+
+/** Walks the graph in one direction, and remembers what it has read. */
+export class Walker {
+  readonly #graph: Graph;
+  readonly #direction: Direction;
+  readonly #links = { datasets: new Map<string, Link[]>(), columns: new Map<string, Link[]>() };
+  /** For each dataset, by the column at the near end. */
+  readonly #indexes = new Map<string, Map<string | null, [Link, StoredEdge][]>>();
+
+  constructor(graph: Graph, direction: Direction) {
+    this.#graph = graph;
+    this.#direction = direction;
+  }
+
+  async #read(visits: Visit[], level: "datasets" | "columns"): Promise<void> {
+    const known = this.#links[level];
+    const wanted = visits.filter(
+      ({ id, column }) => (column === null) === (level === "datasets") && !known.has(id),
+    );
+    const ids = new Set(wanted.map(({ id }) => id));
+    const links = (await this.#graph.links(ids, this.#direction, level)).filter(
+      ({ from }) => from !== NO_DATASET,
+    );
+    const found = groupBy(links, (link) => (this.#direction === "up" ? link.to : link.from));
+    for (const id of ids) known.set(id, found.get(id) ?? []);
+  }
+
+  #indexOf(id: string) {
+    let index = this.#indexes.get(id);
+    if (!index) {
+      const pairs = (this.#links.columns.get(id) ?? []).flatMap((link) =>
+        (link.edges ?? UNKNOWN).map((stored): [Link, StoredEdge] => [link, stored]),
+      );
+      index = groupBy(pairs, ([, [from, to]]) => {
+        const near = this.#direction === "up" ? to : from;
+        return near && foldColumn(near);
+      });
+      this.#indexes.set(id, index);
+    }
+    return index;
+  }
+
+  /** What decides a dataset's rows is upstream of all its columns, and is shown at the first. */
+  #edgesAt({ id, column }: End, isFirstOfDataset: boolean): Edge[] {
+    if (column === null) return (this.#links.datasets.get(id) ?? []).map(datasetEdge);
+    const index = this.#indexOf(id);
+    const named =
+      column === ANY_COLUMN
+        ? [...index.keys()].filter((key) => key !== null)
+        : [foldColumn(column), ANY_COLUMN];
+    return [...named, ...(isFirstOfDataset ? [null] : [])]
+      .flatMap((key) => index.get(key) ?? [])
+      .map(([link, stored]) => columnEdge(link, stored));
+  }
+
+  /** Every end that can be reached, once each, nearest first. The starts come first. */
+  async walk(starts: End[], { depth = Infinity, follows, passes }: Limits = {}): Promise<Visit[]> {
+    const visits = new Map(
+      starts.map((end): [string, Visit] => [endKey(end), { ...end, depth: 0, onward: [] }]),
+    );
+    const entered = new Set<string>();
+    let level = [...visits.values()];
+    for (let reached = 1; reached <= depth && level.length > 0; reached++) {
+      await this.#read(level, "datasets");
+      await this.#read(level, "columns");
+      const next: Visit[] = [];
+      for (const near of level) {
+        const edges = this.#edgesAt(near, !entered.has(near.id));
+        entered.add(near.id);
+        for (const edge of follows ? edges.filter(follows) : edges) {
+          const end = this.#direction === "up" ? edge.from : edge.to;
+          // A job that writes nothing is an end of its own.
+          const key = end.id === NO_DATASET ? `job ${edge.job}` : endKey(end);
+          const far = visits.get(key) ?? { ...end, depth: reached, onward: [] };
+          const step = { edge, near, far };
+          near.onward.push(step);
+          if (visits.has(key)) continue;
+          far.by = step;
+          visits.set(key, far);
+          if (end.id !== NO_DATASET && (passes?.(far) ?? true)) next.push(far);
+        }
+      }
+      level = next;
+    }
+    return [...visits.values()];
+  }
+}
+
+/** From the start to here. */
+export function pathTo(visit: Visit): Visit[] {
+  const path = [];
+  for (let at: Visit | undefined = visit; at; at = at.by?.near) path.push(at);
+  return path.toReversed();
+}
+
+/** The visits that these steps alone lead to from the start, which is among them. */
+export function reachable(start: Visit, takes: (edge: Edge) => boolean): Set<Visit> {
+  const found = new Set([start]);
+  for (const visit of found)
+    for (const { edge, far } of visit.onward) if (takes(edge)) found.add(far);
+  return found;
+}
