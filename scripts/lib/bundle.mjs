@@ -13,7 +13,7 @@ export async function bundleBin() {
   const { output } = await build({
     input: BIN,
     platform: "node",
-    external: ["@duckdb/node-bindings", "@photostructure/sqlite", "pg-native"],
+    external: ["@duckdb/node-bindings", "@photostructure/sqlite", "@polyglot-sql/sdk", "pg-native"],
     output: {
       dir: DIST,
       // Two folders deep, like the sources, which find package.json and examples/ from there.
