@@ -90,10 +90,14 @@ export async function schemaFiles(writtenSchemas, connectors) {
   const inFiles = writtenSchemas(connectors);
   const inPrograms = writtenSchemas(connectors, z.unknown().meta({ isIterable: true }));
   const files = {
-    "schema/manifest.json": forEditors("rowprint manifest", [inFiles.single, inFiles.batch]),
+    "schema/manifest.json": forEditors("rowprint manifest", [
+      inFiles.single,
+      inFiles.batch,
+      inFiles.models,
+    ]),
     "schema/project.json": forEditors("rowprint.yaml", [inFiles.project]),
     "src/manifest/manifest-type.ts": await forPrograms(
-      z.union([inPrograms.single, inPrograms.batch]),
+      z.union([inPrograms.single, inPrograms.batch, inPrograms.models]),
     ),
   };
   for (const [path, text] of Object.entries(files)) {

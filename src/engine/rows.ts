@@ -49,12 +49,13 @@ export async function writeRows(
   query: Sql,
   columns: Column[],
   path: string,
+  options: Sql[] = [],
 ): Promise<Rows> {
   const list = columns.map(
     ({ name, type }) => `cast(${quoteName(name)} as ${parquetType(type)}) as ${quoteName(name)}`,
   );
   const count = await db.count(
-    `copy (select ${list.join(", ")} from (${query})) to ${quoteText(path)} (${PARQUET_OPTIONS})`,
+    `copy (select ${list.join(", ")} from (${query})) to ${quoteText(path)} (${[PARQUET_OPTIONS, ...options].join(", ")})`,
   );
   return { files: [path], columns, count };
 }

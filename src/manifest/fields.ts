@@ -98,6 +98,8 @@ export const sourceOptions = z.object({
     .describe("The most levels of objects and lists in a record; by default 100"),
 });
 
+export const CURSOR_KEYS = ["incremental_column", "initial_value", "lookback"] as const;
+
 function isPreset(name: string): name is keyof typeof PRESETS {
   return name in PRESETS;
 }

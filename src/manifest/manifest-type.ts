@@ -29,6 +29,8 @@ export type Manifest =
         | undefined;
       /** What must hold of the table before a load commits */
       checks?: readonly Check[] | null | undefined;
+      /** Tables that SQL fills, after the loads */
+      models?: readonly Model[] | null | undefined;
     }
   | {
       /** For editors; rowprint does not read it */
@@ -52,6 +54,25 @@ export type Manifest =
         | null
         | undefined;
       tables: readonly Table[];
+      /** Tables that SQL fills, after the loads */
+      models?: readonly Model[] | null | undefined;
+    }
+  | {
+      /** For editors; rowprint does not read it */
+      $schema?: string | null | undefined;
+      /** The pipeline's name; by default the file's */
+      name?: string | null | undefined;
+      /** The OpenLineage job namespace; by default the name */
+      namespace?: string | null | undefined;
+      /** The team or person to ask */
+      owner?: string | null | undefined;
+      /** When your scheduler runs it, as cron; recorded only */
+      schedule?: string | null | undefined;
+      /** Where the pipeline is documented */
+      documentation_url?: string | null | undefined;
+      sink: Sink;
+      /** Tables that SQL fills, after the loads */
+      models: readonly Model[];
     };
 type Source =
   | {
@@ -505,6 +526,57 @@ interface Check {
   field?: string | readonly string[] | null | undefined;
   /** A query of the rows at fault; `this` is the table */
   sql?: string | null | undefined;
+}
+interface Model {
+  /** [SCHEMA.]TABLE, in the pipeline's sink */
+  name: string;
+  /** One SELECT, in the sink's dialect */
+  sql?: string | null | undefined;
+  /** A file that holds it */
+  file?: string | null | undefined;
+  strategy?: Strategy | null | undefined;
+  /** A cursor, and the options of a sink */
+  options?:
+    | {
+        /** The cursor: a column that grows with each change */
+        incremental_column?: string | null | undefined;
+        /** The cursor value where the first load starts */
+        initial_value?: string | number | null | undefined;
+        /** How far behind the cursor to read again: `5 minutes`, or a number */
+        lookback?: string | number | null | undefined;
+        /** Which technical columns rows get; by default `standard` */
+        lineage?: Lineage | null | undefined;
+        /** By default canonical */
+        technical_columns_naming?:
+          | ("canonical" | "dpone" | "legacy_compat" | "olake")
+          | null
+          | undefined;
+        /** By default snake_case */
+        naming?: ("snake_case" | "preserve") | null | undefined;
+        /** Allow removing rows that rowprint did not load */
+        adopt?: boolean | null | undefined;
+        schema_evolution?: SchemaEvolution | null | undefined;
+        contract?: Contract | null | undefined;
+        /** Folders in Hive's layout, by columns or by such as day(COLUMN) */
+        partition_by?: string | readonly string[] | null | undefined;
+      }
+    | null
+    | undefined;
+  /** What the table holds */
+  description?: string | null | undefined;
+  /** The team or person to ask */
+  owner?: string | null | undefined;
+  /** Such as raw, staging or mart */
+  layer?: string | null | undefined;
+  /** By source or target name, or by path */
+  columns?:
+    | {
+        [k: string]: Column;
+      }
+    | null
+    | undefined;
+  /** What must hold of the table before a load commits */
+  checks?: readonly Check[] | null | undefined;
 }
 interface Table {
   source?: PartialSource | null | undefined;

@@ -2,17 +2,21 @@ import { z } from "zod";
 import { nearest } from "../model/spelling.ts";
 import type { Reading } from "./endpoint.ts";
 import { type Entry, find, isNull, type MapEntry, without } from "./entry.ts";
+import type { pipelineFields } from "./fields.ts";
+import { readModels } from "./models.ts";
 import type { Connectors, Pipeline, Project } from "./pipeline.ts";
 import { problemAt, Problems } from "./problems.ts";
 import { PROJECT_FILE } from "./project.ts";
-import { batchSchema, singleSchema, writtenSchemas } from "./schema.ts";
+import { batchSchema, modelsSchema, singleSchema, writtenSchemas } from "./schema.ts";
 import { manifestHash, secretsOf } from "./secrets.ts";
-import { readTable } from "./tables.ts";
+import { readTable, withDefaults } from "./tables.ts";
 import { validate, withoutExtensions } from "./validate.ts";
 import { fillVariables } from "./variables.ts";
 
 /** Sources and sinks are checked later, once their defaults and connections are merged in. */
-const UNMERGED = { source: z.looseObject({}), sink: z.looseObject({}) };
+const UNMERGED = { source: z.looseObject({}), sink: z.looseObject({}), model: z.looseObject({}) };
+
+const FORMS = { single: singleSchema, batch: batchSchema, models: modelsSchema };
 
 const PROJECT_KEYS = ["connections", "openlineage", "glossary", "consumers", "mappings"];
 
@@ -22,10 +26,27 @@ function isBatch(manifest: MapEntry): boolean {
   return !keys.includes("source") && keys.some((key) => nearest(key, ["tables", "defaults"]));
 }
 
+function formOf(manifest: MapEntry): keyof typeof FORMS {
+  if (isBatch(manifest)) return "batch";
+  const hasSource = [...manifest.members.keys()].some((key) => nearest(key, ["source"]));
+  return !hasSource && manifest.members.has("models") ? "models" : "single";
+}
+
 function tableEntries(manifest: MapEntry): MapEntry[] {
-  if (!isBatch(manifest)) return [manifest];
+  if (formOf(manifest) !== "batch") return [manifest];
   const tables = find(manifest, "tables");
   return tables?.kind === "list" ? tables.items.filter((table) => table.kind === "map") : [];
+}
+
+/** Where the models could go: the sink of the defaults if they name one, else those of the tables. */
+function sinkEntries(manifest: MapEntry, reading: Reading): MapEntry[] {
+  const defaults = find(manifest, "defaults");
+  const shared = find(defaults, "sink");
+  if (shared?.kind === "map" && ["connection", "path", "url"].some((key) => find(shared, key)))
+    return [shared];
+  return tableEntries(manifest).flatMap(
+    (table) => withDefaults(table, defaults, "sink", reading) ?? [],
+  );
 }
 
 /** Checks a parsed manifest, and fills in its variables, connections and defaults. */
@@ -42,7 +63,7 @@ export function readManifest(
   }
 
   const problems = new Problems();
-  const form = isBatch(manifest) ? "batch" : "single";
+  const form = formOf(manifest);
   const fileSchema = writtenSchemas(connectors)[form];
   const isObject = !manifest.place.position;
   const reading: Reading = { problems, fileSchema, connectors, project, folder, isObject };
@@ -51,12 +72,16 @@ export function readManifest(
     if (entry) problems.add(entry.place, `belongs in the project's ${PROJECT_FILE}.`);
   }
   const frame = without(manifest, PROJECT_KEYS);
-  const header =
-    form === "batch"
-      ? validate(frame, batchSchema(UNMERGED), reading)
-      : validate(frame, singleSchema(UNMERGED), reading);
+  const header = validate<z.output<z.ZodObject<typeof pipelineFields>>>(
+    frame,
+    FORMS[form](UNMERGED),
+    reading,
+  );
   const defaults = find(manifest, "defaults");
-  const tables = tableEntries(manifest).flatMap((it) => readTable(it, defaults, reading) ?? []);
+  const tables = (form === "models" ? [] : tableEntries(manifest)).flatMap(
+    (it) => readTable(it, defaults, reading) ?? [],
+  );
+  const models = readModels(find(manifest, "models"), sinkEntries(manifest, reading), reading);
 
   problems.throwIfAny();
   const name = header?.name ?? defaultName;
@@ -69,5 +94,6 @@ export function readManifest(
     hash: manifestHash(parsed, connectors),
     secrets: secretsOf(manifest, project, connectors),
     tables,
+    models,
   };
 }

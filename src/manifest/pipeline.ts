@@ -55,6 +55,16 @@ export interface Pipeline {
   /** Values that must appear in no output; see `redact`. */
   secrets: string[];
   tables: TableSpec[];
+  models: ModelSpec[];
+}
+
+/** The `source.type` of a model. */
+export const MODEL = "model";
+
+/** A table that a query fills from other tables of its sink. */
+export interface ModelSpec extends TableSpec {
+  /** `file` is an absolute path. */
+  query: { sql: string } | { file: string };
 }
 
 export interface TableSpec {

@@ -3,6 +3,7 @@ import { declarations } from "./declarations.ts";
 import * as fields from "./fields.ts";
 import { RECORDS } from "./from-object.ts";
 import type { Connectors, ConnectorSchema } from "./pipeline.ts";
+import { tableText, text } from "./scalars.ts";
 
 export type Side = "source" | "sink";
 
@@ -66,18 +67,66 @@ export function connectionSchema(endpoint: z.ZodObject): z.ZodObject {
   return z.strictObject(Object.fromEntries(shape));
 }
 
-export function singleSchema<T extends z.ZodType>(endpoints: Record<Side, T>) {
-  return z.strictObject({ ...fields.pipelineFields, ...endpoints, ...fields.tableFields });
+function describeModel(connectors: Connectors) {
+  const ofSinks = Object.values(connectors.sinks).flatMap(({ options }) =>
+    Object.entries<z.ZodType>(options.shape),
+  );
+  const ofCursor = fields.CURSOR_KEYS.map((key) => [key, fields.sourceOptions.shape[key]] as const);
+  const common = Object.entries(fields.sinkOptions.omit({ normalization: true }).shape);
+  const options: Record<string, z.ZodType> = Object.fromEntries<z.ZodType>([
+    ...ofCursor,
+    ...common,
+    ...ofSinks,
+  ]);
+  return z
+    .strictObject({
+      name: tableText.describe("[SCHEMA.]TABLE, in the pipeline's sink"),
+      sql: text.optional().describe("One SELECT, in the sink's dialect"),
+      file: text.optional().describe("A file that holds it"),
+      strategy: fields.sinkFields.strategy,
+      options: z.strictObject(options).optional().describe("A cursor, and the options of a sink"),
+      ...fields.tableFields,
+    })
+    .meta({ id: "Model" });
 }
 
-export function batchSchema<T extends z.ZodType>({ source, sink }: Record<Side, T>) {
+const modelSchemas = new WeakMap<Connectors, ReturnType<typeof describeModel>>();
+
+export function modelSchema(connectors: Connectors) {
+  const schema = modelSchemas.get(connectors) ?? describeModel(connectors);
+  modelSchemas.set(connectors, schema);
+  return schema;
+}
+
+type Parts = Record<Side | "model", z.ZodType>;
+
+const modelsOf = (model: z.ZodType) =>
+  z.array(model).describe("Tables that SQL fills, after the loads");
+
+export function singleSchema({ source, sink, model }: Parts) {
+  return z.strictObject({
+    ...fields.pipelineFields,
+    source,
+    sink,
+    ...fields.tableFields,
+    models: modelsOf(model).optional(),
+  });
+}
+
+export function batchSchema({ source, sink, model }: Parts) {
   const endpoints = { source: source.optional(), sink: sink.optional() };
   const table = z.strictObject({ ...endpoints, ...fields.tableFields }).meta({ id: "Table" });
   return z.strictObject({
     ...fields.pipelineFields,
     defaults: z.strictObject(endpoints).optional().describe("What every table starts from"),
     tables: z.array(table).min(1),
+    models: modelsOf(model).optional(),
   });
+}
+
+/** Models over tables that other pipelines load. */
+export function modelsSchema({ sink, model }: Parts) {
+  return z.strictObject({ ...fields.pipelineFields, sink, models: modelsOf(model).min(1) });
 }
 
 export function projectSchema<T extends z.ZodType>(connectionOfAnyType: T) {
@@ -116,9 +165,11 @@ function writtenEndpoints(connectors: Connectors, side: Side, records?: z.ZodTyp
 export function writtenSchemas(connectors: Connectors, records?: z.ZodType) {
   const source = writtenEndpoints(connectors, "source", records);
   const sink = writtenEndpoints(connectors, "sink");
+  const whole = { source: source.whole, sink: sink.whole, model: modelSchema(connectors) };
   return {
-    single: singleSchema({ source: source.whole, sink: sink.whole }),
-    batch: batchSchema({ source: source.partial, sink: sink.partial }),
+    single: singleSchema(whole),
+    batch: batchSchema({ ...whole, source: source.partial, sink: sink.partial }),
+    models: modelsSchema(whole),
     project: projectSchema(z.union([...source.connections, ...sink.connections])),
   };
 }

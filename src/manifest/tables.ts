@@ -15,6 +15,8 @@ type CommonSource = z.output<typeof commonSource>;
 type CommonSink = z.output<typeof commonSink>;
 type SinkOptions = NonNullable<CommonSink["options"]>;
 
+export const DEFAULT_LIMITS = { columns: 1600, childTables: 200, depth: 100 };
+
 export function sourceSpec({
   spec,
   common,
@@ -36,9 +38,9 @@ export function sourceSpec({
     filter: options.filter,
     maxThreads: options.max_threads,
     limits: {
-      columns: options.max_columns ?? 1600,
-      childTables: options.max_child_tables ?? 200,
-      depth: options.max_nesting_depth ?? 100,
+      columns: options.max_columns ?? DEFAULT_LIMITS.columns,
+      childTables: options.max_child_tables ?? DEFAULT_LIMITS.childTables,
+      depth: options.max_nesting_depth ?? DEFAULT_LIMITS.depth,
     },
   };
 }
@@ -70,7 +72,10 @@ function structureOf(
   };
 }
 
-function sinkSpec({ spec, common }: Endpoint<CommonSink>, isLog: boolean): SinkSpec | undefined {
+export function sinkSpec(
+  { spec, common }: Endpoint<CommonSink>,
+  isLog: boolean,
+): SinkSpec | undefined {
   if (!spec || !common) return undefined;
   const { strategy = {}, options = {} } = common;
   const structure = structureOf(options, isLog);
@@ -112,7 +117,12 @@ function checkSpecs(checks: Entry | undefined, reading: Reading): CheckSpec[] {
   });
 }
 
-function withDefaults(table: MapEntry, defaults: Entry | undefined, side: Side, reading: Reading) {
+export function withDefaults(
+  table: MapEntry,
+  defaults: Entry | undefined,
+  side: Side,
+  reading: Reading,
+) {
   const [own, base] = [find(table, side), find(defaults, side)];
   if (own?.kind === "map" && base?.kind === "map") {
     const connectors = connectorsOf(reading.connectors, side);
@@ -140,14 +150,18 @@ export function readTable(
   if (to) checkSink(to, reading.problems);
   if (from && to) checkPair(from, to, reading.problems);
 
-  const columns = columnSpecs(find(table, "columns"), reading);
-  const checks = checkSpecs(find(table, "checks"), reading);
+  const about = aboutTable(table, reading);
   const source = from && sourceSpec(from);
   const sink = to && sinkSpec(to, source?.tracking === "log");
   if (from && to && source && sink) checkStrategy({ from, to, source, sink }, reading.problems);
-  if (!source || !sink) return undefined;
+  return source && sink && { source, sink, ...about };
+}
+
+/** What tables and models have alike. */
+export function aboutTable(table: MapEntry, reading: Reading): Omit<TableSpec, "source" | "sink"> {
   const [description, owner, layer] = ["description", "owner", "layer"].map((key) =>
     textOf(find(table, key)),
   );
-  return { source, sink, description, owner, layer, columns, checks };
+  const columns = columnSpecs(find(table, "columns"), reading);
+  return { description, owner, layer, columns, checks: checkSpecs(find(table, "checks"), reading) };
 }

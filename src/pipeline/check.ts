@@ -1,6 +1,9 @@
+import { MODEL } from "../manifest/pipeline.ts";
 import { formatTable } from "../model/dataset.ts";
 import { planLoad, planRead } from "./load-plan.ts";
-import { noSuchTable, resolveTasks } from "./resolve-tasks.ts";
+import { readModels } from "./models/model.ts";
+import { miswrittenModels } from "./models/preflight.ts";
+import { isSelected, noSuchTable, resolveTasks } from "./resolve-tasks.ts";
 import { type FailedTask, isRunnable, type Task } from "./task.ts";
 import { type Job, type Options, withWorkspace, type Workspace } from "./workspace.ts";
 
@@ -32,7 +35,10 @@ export function checkPipeline(
 ): Promise<{ ok: boolean; tables: TableCheck[] }> {
   return withWorkspace(job, options, async (workspace) => {
     const tasks = await resolveTasks(workspace, { select: options.select, retries: 0 });
-    if (tasks.length === 0) throw noSuchTable(options.select ?? [], []);
+    const models = (await readModels(workspace, tasks)).filter(({ table }) =>
+      isSelected(options.select, [table]),
+    );
+    if (tasks.length + models.length === 0) throw noSuchTable(options.select ?? [], []);
     const tables: TableCheck[] = [];
     for (const task of tasks) {
       const { mode, uniqueKey } = task.spec.sink;
@@ -49,6 +55,12 @@ export function checkPipeline(
         key,
         problem,
       });
+    }
+    const problems = await miswrittenModels(workspace, models, tasks, "load");
+    for (const model of models) {
+      const { mode, uniqueKey: key = [] } = model.spec.sink;
+      const problem = problems.has(model) ? workspace.explain(problems.get(model)) : null;
+      tables.push({ source: MODEL, target: formatTable(model.table), mode, key, problem });
     }
     return { ok: tables.every(({ problem }) => problem === null), tables };
   });

@@ -135,6 +135,31 @@ function derivationOf(
   };
 }
 
+/** A model's derivation, through the names, masks and types that the load gave its columns. */
+function asLoaded(derivation: Derivation, { columns }: Layout, masks: Pending[]): Derivation {
+  const bySource = new Map(columns.map((column) => [column.source, column]));
+  const mappings = derivation.mappings.map((mapping): Mapping => {
+    const column = bySource.get(mapping.to);
+    if (!column) return mapping;
+    const own = mappingOf({ namespace: "", name: "" }, column, "", masks);
+    const isCopy = mapping.transformation === "direct_copy";
+    return {
+      to: column.name,
+      from: mapping.from.map((input) => ({
+        ...input,
+        masking: input.masking || own.from[0]?.masking,
+      })),
+      transformation: isCopy ? own.transformation : mapping.transformation,
+      expression: [mapping.expression, own.expression].filter(Boolean).join(", ") || undefined,
+    };
+  });
+  const unresolved = derivation.unresolved.map(({ column, reason }) => ({
+    column: bySource.get(column ?? "")?.name ?? column,
+    reason,
+  }));
+  return { mappings, influences: derivation.influences, unresolved };
+}
+
 export function lineageOf(
   plan: LoadPlan,
   { survey }: Shape,
@@ -157,12 +182,17 @@ export function lineageOf(
       type: type ?? nativeType,
       description: noted.get(name)?.description,
     }));
-    const derivation = withoutSecrets(derivationOf(plan, survey, layout, table, saved), secrets);
+    const ofModel =
+      task.model?.derivation && asLoaded(task.model.derivation, layout, plan.masking.masks);
+    const derivation = withoutSecrets(
+      ofModel ?? derivationOf(plan, survey, layout, table, saved),
+      secrets,
+    );
     return {
       columns,
       notes: columns.flatMap(({ name }) => noted.get(name) ?? []),
       // A load that read nothing has learnt nothing.
-      derivation: derivation.mappings.length > 0 ? derivation : undefined,
+      derivation: ofModel || derivation.mappings.length > 0 ? derivation : undefined,
       change: target.columns.length === 0 && evolution.add.length > 0 ? "CREATE" : change,
     };
   }
@@ -176,7 +206,7 @@ export function lineageOf(
     }));
   return {
     ...describe(root),
-    source: { columns, notes: notes.ofSource() },
+    source: task.model ? undefined : { columns, notes: notes.ofSource() },
     children: children.map((child) => ({
       ...describe(child),
       dataset: task.sink.dataset(child.target.table),

@@ -2,7 +2,7 @@ import { streamQuery, type RowHandler } from "../engine/user-query.ts";
 import { RowprintError } from "../model/errors.ts";
 import { mentions } from "../shape/sql-names.ts";
 import { ledgerTableOf } from "./ledger.ts";
-import { destinationOf } from "./task.ts";
+import { destinationOf, specsOf } from "./task.ts";
 import { isSelected } from "./resolve-tasks.ts";
 import { type Job, type Options, withWorkspace } from "./workspace.ts";
 
@@ -15,7 +15,7 @@ export function querySink(
 ): Promise<void> {
   return withWorkspace(job, options, async (workspace) => {
     const all = await Promise.all(
-      job.pipeline.tables.map((spec) => destinationOf(workspace, spec)),
+      specsOf(job.pipeline).map((spec) => destinationOf(workspace, spec)),
     );
     const chosen = all.filter(({ spec, table }) =>
       isSelected(options.select, [table, spec.source.table]),

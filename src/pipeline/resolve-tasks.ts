@@ -166,9 +166,14 @@ export async function resolveDestinations(
   const written = await Promise.all(
     workspace.pipeline.tables.map((spec) => destinationOf(workspace, spec)),
   );
-  const all = written.some(({ table }) => table.name === NAMED_AFTER_SOURCE)
+  const models = await Promise.all(
+    workspace.pipeline.models.map((spec) => destinationOf(workspace, spec)),
+  );
+  const isChosen = ({ spec, table }: Destination) => isSelected(select, [table, spec.source.table]);
+  const tables = written.some(({ table }) => table.name === NAMED_AFTER_SOURCE)
     ? await resolveTasks(workspace, { select, retries: 0 })
-    : written.filter(({ spec, table }) => isSelected(select, [table, spec.source.table]));
+    : written.filter(isChosen);
+  const all = [...tables, ...models.filter(isChosen)];
   if (all.length === 0) throw noSuchTable(select ?? [], []);
   return [...new Map(all.map((destination) => [targetKey(destination), destination])).values()];
 }

@@ -5,10 +5,14 @@ import { redact } from "../model/secrets.ts";
 import { chunksToLoad } from "./backfill.ts";
 import { inCheckOrder } from "./checks/order.ts";
 import { loadTask } from "./load.ts";
-import { noSuchTable, resolveTasks } from "./resolve-tasks.ts";
+import { failedModel, prepareModel } from "./models/model-task.ts";
+import { type Model, readModels, reads } from "./models/model.ts";
+import { miswrittenModels, refuseMiswritten } from "./models/preflight.ts";
+import { isSelected, noSuchTable, resolveTasks } from "./resolve-tasks.ts";
 import { RETRIES } from "./retry.ts";
 import { inRun, recordLoad, type Run, statusOf } from "./run-scope.ts";
 import {
+  type Destination,
   type FailedTask,
   isRunnable,
   isSelectedBy,
@@ -17,7 +21,7 @@ import {
   targetKey,
   type Task,
 } from "./task.ts";
-import { type Job, type Options, withWorkspace } from "./workspace.ts";
+import { type Job, type Options, withWorkspace, type Workspace } from "./workspace.ts";
 
 interface Settings {
   fullRefresh?: boolean;
@@ -26,18 +30,20 @@ interface Settings {
 }
 
 function runLoad(run: Run, task: Task | FailedTask, rebuilds: boolean): Promise<Load> {
-  const { query } = task.spec.source;
+  const { model, spec, sink } = task;
+  const written = model?.sql ?? spec.source.query;
+  const query = written && redact(written, run.workspace.pipeline.secrets);
   const description = {
-    kind: "load",
+    kind: model ? "model" : "load",
     source: sourceTableOf(task),
-    strategy: isRunnable(task) && task.chunk ? "backfill" : task.spec.sink.mode,
-    sql: query ? { query: redact(query, run.workspace.pipeline.secrets) } : undefined,
+    strategy: isRunnable(task) && task.chunk ? "backfill" : spec.sink.mode,
+    sql: query ? { query, dialect: model && sink.dialect } : undefined,
   } as const;
   if (!isRunnable(task))
     return recordLoad(run, task, description, () => Promise.reject(task.error));
-  const withInput = { ...description, inputs: [task.stream.dataset] };
+  const withInputs = { ...description, inputs: model?.inputs ?? [task.stream.dataset] };
   return task.slots(() =>
-    recordLoad(run, task, withInput, (load) =>
+    recordLoad(run, task, withInputs, (load) =>
       loadTask(run, task, load, rebuilds ? "rebuild" : "load"),
     ),
   );
@@ -86,6 +92,56 @@ async function runTasks(
   return (await Promise.all(loads)).flat();
 }
 
+/** One by one. A model whose input has failed in this run would be out of date, and fails too. */
+async function runModels(
+  run: Run,
+  models: Model[],
+  tasks: Destination[],
+  before: Load[],
+  settings: Settings,
+): Promise<Load[]> {
+  const loads = [...before];
+  const hasFailed = ({ table }: Destination) =>
+    loads.some(
+      (load) =>
+        load.status !== "committed" &&
+        load.target_schema === table.schema &&
+        load.target_table === table.name,
+    );
+  for (const model of models) {
+    const missing = [...tasks, ...models].find((other) => hasFailed(other) && reads(model, other));
+    const task = missing
+      ? failedModel(
+          model,
+          new RowprintError(
+            "source",
+            `It was not run, because ${formatTable(missing.table)} failed`,
+            { hint: "Mend that, and run again." },
+          ),
+        )
+      : await prepareModel(run.workspace, model);
+    loads.push(...(await runTask(run, task, settings)));
+  }
+  return loads;
+}
+
+/** Those that are to run, once none of them is miswritten. A backfill leaves out those that have no range. */
+async function planModels(
+  workspace: Workspace,
+  tasks: (Task | FailedTask)[],
+  { select = [], range, fullRefresh }: Options & Settings,
+) {
+  const models = (await readModels(workspace, tasks)).filter(({ table, spec }) =>
+    select.length > 0
+      ? isSelected(select, [table])
+      : !range || Boolean(spec.sink.backfill?.column ?? spec.source.cursor),
+  );
+  refuseMiswritten(
+    await miswrittenModels(workspace, models, tasks, fullRefresh ? "rebuild" : "load"),
+  );
+  return models;
+}
+
 /** Runs the pipelines in turn, as one trace. A load that fails is in the result, and stops no other. */
 export async function runPipelines(jobs: Job[], options: Options & Settings): Promise<RunResult> {
   const { select = [], signal } = options;
@@ -98,8 +154,10 @@ export async function runPipelines(jobs: Job[], options: Options & Settings): Pr
       options,
       async (workspace) => {
         const tasks = await resolveTasks(workspace, { select, retries: RETRIES.firstContact });
+        const models = await planModels(workspace, tasks, options);
         unmatched = unmatched.filter(
           (pattern) =>
+            !models.some(({ table }) => isSelectedBy(pattern, [table])) &&
             !tasks.some((task) => !isRunnable(task) || isSelectedBy(pattern, tablesOf(task))),
         );
         if (job === jobs.at(-1) && unmatched.length > 0) {
@@ -110,8 +168,10 @@ export async function runPipelines(jobs: Job[], options: Options & Settings): Pr
           if (results.length === 0) throw error;
           workspace.warn(error.message);
         }
-        if (tasks.length === 0) return undefined;
-        return inRun(workspace, results[0]?.trace_id, (run) => runTasks(run, tasks, options));
+        if (tasks.length + models.length === 0) return undefined;
+        return inRun(workspace, results[0]?.trace_id, async (run) =>
+          runModels(run, models, tasks, await runTasks(run, tasks, options), options),
+        );
       },
       job.project.stateFolder,
     );

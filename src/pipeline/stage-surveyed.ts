@@ -54,7 +54,10 @@ async function setAsideMalformed(
   return { rejections, rejected: rejections.count };
 }
 
-function surveyBatch(job: StagingJob, { batch, readAt }: FetchedBatch): Promise<SurveyedBatch> {
+export function surveyBatch(
+  job: StagingJob,
+  { batch, readAt }: FetchedBatch,
+): Promise<SurveyedBatch> {
   const { spec, stream, table } = job.plan.task;
   return inEngine(job, async (db) => {
     if (batch.format === "json") checkRecordDepth(batch, spec.source.limits);

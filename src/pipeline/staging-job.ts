@@ -17,7 +17,7 @@ import type { LoadStamp } from "../shape/stamps.ts";
 import type { Batch } from "../sources/batch.ts";
 import type { Read, ReadRequest } from "../sources/source.ts";
 import type { SpoolFolder } from "../sources/spool-folder.ts";
-import { connectorOf, connectors } from "./connectors.ts";
+import { connectors } from "./connectors.ts";
 import { refuseIfStrict } from "./contract.ts";
 import { type ChunkHandler, fetchChunks, type FetchedBatch } from "./fetch-chunks.ts";
 import type { LoadPlan, Shape } from "./load-plan.ts";
@@ -40,6 +40,8 @@ export interface StagingJob {
   masker: Masker;
   stamp: LoadStamp;
 }
+
+export type ReadJob = Omit<StagingJob, "spools" | "masker">;
 
 /** A batch, with all that it takes to open it. Plain data. */
 export interface KnownBatch extends FetchedBatch {
@@ -133,7 +135,7 @@ export async function openRelation(
   keys: string[],
 ): Promise<Relation> {
   const { source } = plan.task.spec;
-  const notation = connectorOf(connectors.sources, source.type).notationOf?.(source);
+  const notation = connectors.sources[source.type]?.notationOf?.(source);
   const masked = await masker.apply(
     db,
     await relationOf(db, batch, { columns: read.columns, keys, notation }),

@@ -4,26 +4,37 @@ import { maskColumns, Masker } from "../shape/masks/masker.ts";
 import { numberIdenticalRows } from "../shape/stamps.ts";
 import { statesColumns, surveyColumns } from "../shape/survey.ts";
 import { nestsAt } from "../shape/surveyor.ts";
+import type { SourceColumn } from "../sources/column.ts";
 import { SpoolFolder } from "../sources/spool-folder.ts";
+import type { LoadPlan } from "./load-plan.ts";
 import { reviewMasks } from "./masking.ts";
 import { stageStreaming } from "./stage-streaming.ts";
 import { stageSurveyed } from "./stage-surveyed.ts";
-import { inEngine, queries, type Staged, type StagingJob } from "./staging-job.ts";
+import { inEngine, queries, type ReadJob, type Staged, type StagingJob } from "./staging-job.ts";
 
-function stageAll(job: StagingJob): Promise<Staged> {
-  const { spec, stream } = job.plan.task;
-  const { columns } = job.read;
-  if (!columns) return stageSurveyed(job, []);
+/** What a source that knows its columns says of them, and whether its records must be surveyed too. */
+export function statedSurvey(
+  { task: { spec, stream }, masking }: LoadPlan,
+  columns: SourceColumn[] | undefined,
+) {
+  if (!columns) return { survey: undefined, isWhole: false };
   const current = new Map(columns.map((column) => [column.name, column]));
   const all = (stream.columns ?? columns).map((column) => current.get(column.name) ?? column);
   const nested = columns.filter(
     ({ name, type }) => type === "json" && nestsAt(spec, stream.primaryKey, [name]),
   );
   const survey = surveyColumns(
-    maskColumns(all, job.plan.masking.masks),
+    maskColumns(all, masking.masks),
     nested.map(({ name }) => name),
   );
-  return nested.length > 0 ? stageSurveyed(job, [survey]) : stageStreaming(job, survey);
+  return { survey, isWhole: nested.length === 0 };
+}
+
+function stageAll(job: StagingJob): Promise<Staged> {
+  const { survey, isWhole } = statedSurvey(job.plan, job.read.columns);
+  return survey && isWhole
+    ? stageStreaming(job, survey)
+    : stageSurveyed(job, survey ? [survey] : []);
 }
 
 function reviewMasking(
@@ -46,14 +57,19 @@ function reviewMasking(
   );
 }
 
-/** Reads the source into typed, checked and stamped Parquet files. The sink is not touched. */
-export async function stageRead(given: Omit<StagingJob, "spools" | "masker">): Promise<Staged> {
+export function stagingJob(given: ReadJob): StagingJob & Disposable {
   const { workspace, plan, area } = given;
   const { masks } = plan.masking;
-  using spools = new SpoolFolder(area.folder, masks.length > 0);
+  const spools = new SpoolFolder(area.folder, masks.length > 0);
   // Rows in the quarantine are masked already.
   const masker = new Masker(plan.replays ? [] : masks, workspace.project.env[MASK_KEY] ?? "");
-  const job = { ...given, spools, masker };
+  return { ...given, spools, masker, [Symbol.dispose]: () => spools[Symbol.dispose]() };
+}
+
+/** Reads the source into typed, checked and stamped Parquet files. The sink is not touched. */
+export async function stageRead(given: ReadJob): Promise<Staged> {
+  const { workspace } = given;
+  using job = stagingJob(given);
   const staged = await workspace.engine.sideBySide(queries.concurrency, () => stageAll(job));
   reviewMasking(job, staged);
   const { layout, rows } = staged;

@@ -2,7 +2,13 @@ import { formatTable, type TableName } from "../model/dataset.ts";
 import type { Checkpoint } from "../model/table-state.ts";
 import { describePosition } from "./checkpoint.ts";
 import { isSelected } from "./resolve-tasks.ts";
-import { type Destination, destinationOf, matchesPattern, NAMED_AFTER_SOURCE } from "./task.ts";
+import {
+  type Destination,
+  destinationOf,
+  matchesPattern,
+  NAMED_AFTER_SOURCE,
+  specsOf,
+} from "./task.ts";
 import { type Job, type Options, withWorkspace } from "./workspace.ts";
 
 export interface CheckpointView {
@@ -41,7 +47,7 @@ function belongsTo(
 export function readCheckpoints(job: Job, options: Options): Promise<CheckpointView[]> {
   return withWorkspace(job, options, async (workspace) => {
     const destinations = await Promise.all(
-      job.pipeline.tables.map((spec) => destinationOf(workspace, spec)),
+      specsOf(job.pipeline).map((spec) => destinationOf(workspace, spec)),
     );
     const views: CheckpointView[] = [];
     for (const { sink } of await workspace.sinks()) {

@@ -1,3 +1,4 @@
+import { MODEL } from "../manifest/pipeline.ts";
 import { noRows, type Rows, selectRows } from "../engine/rows.ts";
 import { nameList, type Sql } from "../engine/sql.ts";
 import { formatTable } from "../model/dataset.ts";
@@ -88,7 +89,7 @@ function nativeTypes(
   { columns }: Layout,
 ): Map<string, string> {
   const isUnchanged = ({ typed, type, declared, path }: LayoutColumn) =>
-    spec.source.type === spec.sink.type &&
+    [spec.sink.type, MODEL].includes(spec.source.type) &&
     typed?.type === type &&
     !declared &&
     !covering(masksAt(masking.masks, path));

@@ -1,6 +1,7 @@
 import type { LimitFunction } from "p-limit";
-import type { TableSpec } from "../manifest/pipeline.ts";
-import { formatTable, type TableName } from "../model/dataset.ts";
+import type { Derivation } from "../lineage/derivation.ts";
+import type { Pipeline, TableSpec } from "../manifest/pipeline.ts";
+import { type Dataset, formatTable, type TableName } from "../model/dataset.ts";
 import type { Checkpoint, SourceIdentity } from "../model/table-state.ts";
 import type { Sink } from "../sinks/sink.ts";
 import type { Source, Stream } from "../sources/source.ts";
@@ -11,6 +12,8 @@ export interface Destination {
   spec: TableSpec;
   sink: Sink;
   table: TableName;
+  /** Present for a model, with as much as is known of it. */
+  model?: { sql: string; inputs: Dataset[]; derivation?: Derivation };
 }
 
 /** One load of a backfill: the rows whose column is at least `from`, and below `to`. */
@@ -96,4 +99,9 @@ export function lockNameOf(destination: Destination, source: SourceIdentity): st
 
 export function takesOver({ spec, sink }: Destination): boolean {
   return spec.sink.adopt && sink.takesOverTables;
+}
+
+/** Of the tables, and then of the models. */
+export function specsOf({ tables, models }: Pipeline): TableSpec[] {
+  return [...tables, ...models];
 }

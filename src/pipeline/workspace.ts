@@ -81,7 +81,7 @@ export class Workspace implements AsyncDisposable {
   /** The pipeline's distinct sinks, each with the first spec that names it. */
   async sinks(): Promise<{ sink: Sink; spec: SinkSpec }[]> {
     const byId = new Map<string, { sink: Sink; spec: SinkSpec }>();
-    for (const { sink: spec } of this.pipeline.tables) {
+    for (const { sink: spec } of [...this.pipeline.tables, ...this.pipeline.models]) {
       const sink = await this.openSink(spec);
       if (!byId.has(sink.id)) byId.set(sink.id, { sink, spec });
     }

@@ -7,7 +7,7 @@ import { MAX_DECIMAL_DIGITS, parseType } from "../model/types.ts";
 import type { ParquetBatch } from "../sources/batch.ts";
 import type { Relation, TextField, TypedField } from "./field.ts";
 
-function typedField(name: string, nativeType: string, column: Sql): TypedField {
+export function typedField(name: string, nativeType: string, column: Sql): TypedField {
   const isNested = /^(STRUCT|MAP|UNION|VARIANT)|\]$/.test(nativeType);
   const own = parseType(nativeType);
   const type = own ?? (isNested ? "json" : "text");

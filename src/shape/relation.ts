@@ -1,5 +1,5 @@
 import type { Session } from "../engine/session.ts";
-import { literalPath, quoteText, type Sql, textList } from "../engine/sql.ts";
+import { literalPath, quoteText, readParquet, type Sql, textList } from "../engine/sql.ts";
 import { digitsOf, isFloating, isInstant } from "../model/types.ts";
 import {
   type Batch,
@@ -9,6 +9,7 @@ import {
   type JsonBatch,
   type Notation,
   NUMBER_CELL,
+  type RowsBatch,
 } from "../sources/batch.ts";
 import type { SourceColumn } from "../sources/source.ts";
 import type { Field, Place, Relation, TypedField } from "./field.ts";
@@ -68,6 +69,15 @@ function copyRelation(batch: CopyBatch, columns: SourceColumn[]): Relation {
   });
   const fields = columns.map((column, index) => decodedField(column, `f${index}`));
   return { from: `(select ${texts.join(", ")} from ${spool})`, fields, faults: [] };
+}
+
+function rowsRelation({ path }: RowsBatch, columns: SourceColumn[]): Relation {
+  const fields = columns.map((column, index): TypedField => {
+    const value = `cast(f${index} as ${column.type})`;
+    return { ...column, kind: "typed", value, text: `cast(${value} as text)` };
+  });
+  const list = columns.map((_, index) => `c${index} as f${index}`);
+  return { from: `(select ${list.join(", ")} from ${readParquet([path])})`, fields, faults: [] };
 }
 
 function csvRelation(batch: CsvBatch, notation: Notation | undefined): Relation {
@@ -142,6 +152,8 @@ export async function relationOf(
   switch (batch.format) {
     case "copy":
       return copyRelation(batch, columns);
+    case "rows":
+      return rowsRelation(batch, columns);
     case "csv":
       return csvRelation(batch, notation);
     case "json":

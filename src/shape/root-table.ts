@@ -1,5 +1,6 @@
 import { selectRows } from "../engine/rows.ts";
 import { quoteName, quoteText, type Sql } from "../engine/sql.ts";
+import { MODEL } from "../manifest/pipeline.ts";
 import type { Timestamp } from "../model/time.ts";
 import { asSelectList, changeColumns, isLeftOut, sourceStamps } from "./change-fields.ts";
 import { isFromBound, isInRange } from "./cursor.ts";
@@ -34,30 +35,30 @@ export function numberedRelation({ relation, number }: OpenBatch): Relation {
   return { ...relation, from };
 }
 
-function idParts(record: Relation, unfolded: Field[], layout: Layout): IdPart[] {
+function idParts(record: Relation, unfolded: Field[], { layout, source }: Recipe): IdPart[] {
   const part = (name: string, field: Field | undefined) => ({
-    name: record.place ? snakeCase(name) || name : name,
+    name: record.place || source.type === MODEL ? snakeCase(name) || name : name,
     field,
   });
   if (layout.key.length === 0)
     return recordFields(record, layout).map((field) => part(field.name, field));
-  return layout.key.map(({ source }) =>
+  return layout.key.map((column) =>
     part(
-      source,
-      unfolded.find(({ name }) => name === source),
+      column.source,
+      unfolded.find(({ name }) => name === column.source),
     ),
   );
 }
 
 /** A keyless table's id for the first of its identical rows. */
-export function firstRowId(record: Relation, { layout, source }: Recipe): Sql {
-  return keylessRowId(source, idParts(record, [], layout), record.place);
+export function firstRowId(record: Relation, recipe: Recipe): Sql {
+  return keylessRowId(recipe.source, idParts(record, [], recipe), record.place);
 }
 
 /** The relation with `own_id`, which the row's children refer to. */
 function withId(record: Relation, unfolded: Relation, recipe: Recipe): Sql {
   const { layout, source, repeats } = recipe;
-  const parts = idParts(record, unfolded.fields, layout);
+  const parts = idParts(record, unfolded.fields, recipe);
   const isKeyed = layout.key.length > 0;
   const withOwn = (id: Sql, from = unfolded.from) => `(select *, ${id} as own_id from ${from})`;
   if (layout.technical.some(({ role }) => role === "key_id")) return withOwn(keyId(parts, isKeyed));

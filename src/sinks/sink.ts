@@ -12,6 +12,7 @@ import type { ColumnType } from "../model/types.ts";
 import type { Evolution } from "../shape/evolution.ts";
 import type { SinkLimit } from "../shape/faults.ts";
 import type { ChangeSet, Narrowing } from "../strategies/strategy.ts";
+import type { Queries } from "./queries.ts";
 
 export interface SinkConnector extends ConnectorSchema {
   /** Loads the driver. Touches nothing: the sink is held only within `use`. */
@@ -29,6 +30,8 @@ export interface Sink {
   /** Empty if tables need no schema. */
   readonly defaultSchema: string;
   readonly maxNameBytes: number;
+  /** Of its `Queries`. */
+  readonly dialect: "duckdb" | "postgres";
   /** Whether it has a ledger table, in which failed and cancelled loads belong too. */
   readonly keepsLedger: boolean;
   /** Whether an adopted table becomes rowprint's to reshape. If not, `adopt` only lets it remove rows. */
@@ -70,6 +73,8 @@ export interface OpenSink {
   recordLoads?(loads: Load[], ledgerTable: string): Promise<void>;
   /** Makes the sink's tables, and its ledger, resolve by their plain names in `db`; at least those that will be read. */
   exposeTables(ledgerTable: string, willRead: (name: string) => boolean): Promise<void>;
+  /** Call it once at most. */
+  queries(ledgerTable: string): Promise<Queries>;
   /** Of the table and its children, and how many of them are worth joining. Present if the sink has files. */
   countFiles?(target: Target): Promise<{ all: number; joinable: number }>;
 }

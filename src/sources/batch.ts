@@ -93,6 +93,13 @@ export interface ParquetBatch {
   file: string;
 }
 
+/** A Parquet file of the columns that the read asked for, called `c0`, `c1` and so on. The reader deletes it. */
+export interface RowsBatch {
+  format: "rows";
+  path: string;
+  rows: number;
+}
+
 /**
  * What a source that tracks changes says of each row, in fields that `stampField` names. In a log,
  * `op` is `read`, `insert`, `update`, `delete` or `truncate`, and `given` is a JSON list of the fields
@@ -111,4 +118,4 @@ export type SourceStamp = (typeof SOURCE_STAMPS)[number];
 export const stampField = (stamp: SourceStamp): string => RESERVED_PREFIX + stamp;
 
 /** Bulk bytes on local disk, and how to read them. Plain data. */
-export type Batch = CopyBatch | CsvBatch | JsonBatch | ParquetBatch;
+export type Batch = CopyBatch | CsvBatch | JsonBatch | ParquetBatch | RowsBatch;

@@ -10,7 +10,8 @@ function hasSqliteCode(error: unknown, ...codes: number[]): boolean {
 }
 
 export function isBusy(error: unknown): boolean {
-  return hasSqliteCode(error, SQLITE.busy);
+  // The driver gives no code where a statement that returns rows fails.
+  return hasSqliteCode(error, SQLITE.busy) || messageOf(error) === "database is locked";
 }
 
 function hintFor(error: unknown): string {

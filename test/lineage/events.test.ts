@@ -187,7 +187,7 @@ test("L5 a load whose source cannot be opened names the job's last good input", 
   const { runOnce, events } = await openJournal();
   const end = (load) => ended(load, "failed", "No such table");
   await runOnce();
-  await runOnce({ end, job: { ...JOB, input: { namespace: "file", name: "/never-read.csv" } } });
+  await runOnce({ end, job: { ...JOB, inputs: [{ namespace: "file", name: "/never-read.csv" }] } });
   await runOnce({ end, job: { ...JOB, inputs: [] } });
   await runOnce(CLEAR);
   const all = await events();

@@ -6,7 +6,14 @@ import { openStore } from "../../src/store/store.ts";
 import { createDatabaseOf } from "../support/postgres-sink.ts";
 import { createProject } from "../support/project.ts";
 
-export const PIPELINE = { name: "shop", namespace: "sales", hash: "h", secrets: [], tables: [] };
+export const PIPELINE = {
+  name: "shop",
+  namespace: "sales",
+  hash: "h",
+  secrets: [],
+  tables: [],
+  models: [],
+};
 
 export const INPUT = { namespace: "postgres://db.example:5432", name: "shop.public.orders" };
 

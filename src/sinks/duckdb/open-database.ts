@@ -7,6 +7,7 @@ import type { Load } from "../../model/load.ts";
 import { NO_STATE, parseTableState, type TableState } from "../../model/table-state.ts";
 import { noTable, type StoredTable, type Target, type TargetColumn } from "../../model/target.ts";
 import { parseType } from "../../model/types.ts";
+import { engineQueries, type Queries } from "../queries.ts";
 import { type Commit, LEDGER_SCHEMA, type OpenSink, STATE_TABLE, targetChanged } from "../sink.ts";
 import { appendToLedger, findInLedger } from "./ledger.ts";
 import { writeChange } from "./write.ts";
@@ -191,6 +192,11 @@ export class OpenDatabase implements OpenSink {
       this.#qualified({ schema: LEDGER_SCHEMA, name: ledgerTable }),
       loads,
     );
+  }
+
+  async queries(): Promise<Queries> {
+    await this.exposeTables();
+    return engineQueries(this.db);
   }
 
   exposeTables(): Promise<void> {

@@ -10,6 +10,7 @@ export class DuckDbSink implements Sink {
   readonly id: string;
   readonly defaultSchema = "main";
   readonly maxNameBytes = Infinity;
+  readonly dialect = "duckdb";
   readonly keepsLedger = true;
   readonly takesOverTables = true;
   readonly limit = () => [];

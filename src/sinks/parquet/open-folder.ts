@@ -13,6 +13,7 @@ import { NO_STATE } from "../../model/table-state.ts";
 import type { StoredTable, Target } from "../../model/target.ts";
 import { type Column, parseType } from "../../model/types.ts";
 import { changesColumns, evolvedColumns } from "../../shape/evolution.ts";
+import { engineQueries, type Queries } from "../queries.ts";
 import { type Commit, type OpenSink, type TableChange, targetChanged } from "../sink.ts";
 import { type CommitRecord, type TableFiles, TableFolder } from "./table-folder.ts";
 import { type Contents, joinable, readSaved, writeVersion } from "./version.ts";
@@ -266,6 +267,11 @@ export class OpenFolder implements OpenSink {
     // Its process may have died between the record and the link.
     if (latest && this.#mayWrite) await this.#publish(folder, latest);
     return folder.findLoad(load_id);
+  }
+
+  async queries(ledgerTable: string): Promise<Queries> {
+    await this.exposeTables(ledgerTable);
+    return engineQueries(this.db);
   }
 
   exposeTables(ledgerTable: string): Promise<void> {

@@ -26,6 +26,7 @@ export class ParquetSink implements Sink {
   readonly defaultSchema = "";
   /** Two of them make a folder's name, which may have 255 bytes. */
   readonly maxNameBytes = 120;
+  readonly dialect = "duckdb";
   readonly keepsLedger = false;
   readonly takesOverTables = true;
   readonly storedType = parquetType;

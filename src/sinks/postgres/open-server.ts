@@ -8,8 +8,10 @@ import { NO_STATE, parseTableState, type TableState } from "../../model/table-st
 import type { StoredTable, Target } from "../../model/target.ts";
 import type { Connection } from "../../sources/postgres/connection.ts";
 import type { Narrowing } from "../../strategies/strategy.ts";
+import type { Queries } from "../queries.ts";
 import { type Commit, type OpenSink, STATE_TABLE, targetChanged } from "../sink.ts";
 import { appendToLedger, findInLedgers } from "./ledger.ts";
+import { serverQueries } from "./queries.ts";
 import { readTable } from "./read.ts";
 import { columnsOf, ensureTable, lock, oidOf, qualified } from "./tables.ts";
 import type { Link } from "./transfer.ts";
@@ -119,6 +121,10 @@ export class OpenServer implements OpenSink {
   async recordLoads(loads: Load[], ledgerTable: string): Promise<void> {
     await appendToLedger(this.#connection, ledgerTable, loads);
     await this.#connection.run("commit");
+  }
+
+  queries(): Promise<Queries> {
+    return Promise.resolve(serverQueries(this.#link));
   }
 
   /** The engine cannot reach the server by itself, so the tables are copied. */

@@ -22,6 +22,7 @@ export class PostgresSink implements Sink {
   readonly id: string;
   readonly defaultSchema = "public";
   readonly maxNameBytes = MAX_NAME_BYTES;
+  readonly dialect = "postgres";
   readonly keepsLedger = true;
   readonly takesOverTables = false;
   readonly storedType = storedType;

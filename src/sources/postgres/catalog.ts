@@ -114,13 +114,17 @@ export async function describeTables(
 
 /** The columns of an `embeddable` query, which is planned but not run. */
 export async function describeQuery(connection: Connection, query: string): Promise<PgColumn[]> {
+  const columns = await describeResult(connection, query);
+  const repeated = columns.find(({ name }, i) => columns.findIndex((c) => c.name === name) < i);
+  if (!repeated) return columns;
+  throw new RowprintError("source", `The query has two columns named "${repeated.name}"`, {
+    hint: "Give each column a name of its own with AS.",
+  });
+}
+
+/** Names may repeat. */
+export async function describeResult(connection: Connection, query: string): Promise<PgColumn[]> {
   const fields = await connection.fields(`select * from (${query}) as query limit 0`);
-  const repeated = fields.find(({ name }, i) => fields.findIndex((f) => f.name === name) < i);
-  if (repeated) {
-    throw new RowprintError("source", `The query has two columns named "${repeated.name}"`, {
-      hint: "Give each column a name of its own with AS.",
-    });
-  }
   const oids = fields.map(({ dataTypeID }) => dataTypeID);
   const types = await TypeCatalog.load(connection, oids);
   const { names } = await connection.row<{ names: string[] }>(

@@ -64,10 +64,16 @@ export function tokenize(sql: string): Token[] {
  * parentheses. One that would reach outside them could make chunks overlap.
  */
 export function embeddable(sql: string, key: "query" | "filter"): string {
-  const refuse = (problem: string) =>
-    new RowprintError("source", `The source's ${key} ${problem}`, {
-      hint: key === "query" ? "Give one SELECT statement." : "Give one condition, as after WHERE.",
-    });
+  const hint =
+    key === "query" ? "Give one SELECT statement." : "Give one condition, as after WHERE.";
+  return selfContained(
+    sql,
+    (problem) => new RowprintError("source", `The source's ${key} ${problem}`, { hint }),
+  );
+}
+
+/** The same for any SQL that is written as in PostgreSQL, and so for DuckDB's. */
+export function selfContained(sql: string, refuse: (problem: string) => Error): string {
   const tokens = tokenize(sql);
   while (tokens.at(-1)?.text === ";") tokens.pop();
   let depth = 0;
