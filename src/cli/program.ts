@@ -2,13 +2,15 @@ import { Command, Option } from "commander";
 import { LOAD_STATUSES, type LoadStatus } from "../model/load.ts";
 import type { Timestamp } from "../model/time.ts";
 import { VERSION } from "../model/version.ts";
-import { parseNames, parseSince, parseValue } from "./arguments.ts";
+import { parseCount, parseNames, parseSince, parseValue } from "./arguments.ts";
+import type { TraceFlags } from "./commands/trace.ts";
 import { addCommand, examples, manifestArgument, type Perform, selectOption } from "./grammar.ts";
 import { defineImports } from "./import-program.ts";
 import { defineLineage } from "./lineage-program.ts";
 
 /** Each loads on first use, so that `--help` needs no driver, and no command pays for another. */
 const commands = {
+  trace: () => import("./commands/trace.ts"),
   demo: () => import("./commands/demo.ts"),
   init: () => import("./commands/init.ts"),
   copy: () => import("./commands/copy.ts"),
@@ -196,6 +198,21 @@ export function buildProgram({ print, perform }: Host): Command {
     );
 
   program.commandsGroup("Lineage:");
+  define(
+    "trace",
+    "Show where some rows came from, down to their source records",
+    'trace shop.yaml raw.orders --where "id = 42"',
+    `trace shop.yaml mart.revenue --where "city = 'Oslo'" --column total`,
+  )
+    .addArgument(manifestArgument())
+    .argument("<table>", "a table, child table or model of its sink", parseValue)
+    .requiredOption("--where <sql>", "which rows, in the sink's dialect", parseValue)
+    .option("--column <name>", "only this cell, and what feeds it", parseValue)
+    .option("--limit <rows>", "at most so many rows, and inputs of each", parseCount, 1000)
+    .option("--also <manifest...>", "pipelines that make the tables which its models read")
+    .action((manifest: string, table: string, flags: TraceFlags) =>
+      perform(async (session) => (await commands.trace()).trace(manifest, table, flags, session)),
+    );
   defineLineage(program, perform);
   defineImports(program, perform);
 

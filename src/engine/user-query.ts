@@ -54,3 +54,9 @@ export async function streamQuery(db: Session, sql: string, onRows: RowHandler):
     if (rows.length === 0) return;
   }
 }
+
+/** A small result, with values as `query` prints them. */
+export async function readJson(db: Session, sql: string): Promise<Json[][]> {
+  const result = await db.interruptibly(() => db.connection.runAndReadAll(sql));
+  return result.convertRows(exactJson);
+}

@@ -140,6 +140,14 @@ export function technicalColumns(
   return [...prefixed, ...used].map(({ role, name }) => ({ role, name, type: ROLE_TYPES[role] }));
 }
 
+/** Every name that some naming gives to a column of this role. */
+export function namesOfRole(role: Role): string[] {
+  return Object.values(NAMINGS).flatMap(({ prefix, aliases }) => [
+    prefix + role,
+    ...aliases.flatMap((alias) => (alias.role === role ? alias.name : [])),
+  ]);
+}
+
 /** Whether some naming gives a technical column this name. */
 export function isTechnical(name: string): boolean {
   return Object.values(NAMINGS).some(

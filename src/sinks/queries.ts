@@ -21,12 +21,16 @@ export interface Queries {
 
 /** The engine refused a query. The session is still usable. */
 export class QueryError extends RowprintError {
-  /** It would fail whatever the columns' types: for a name, or its syntax. */
-  readonly isMiswritten: boolean;
+  /** Set if it would fail whatever the columns' types. */
+  readonly fault: "syntax" | "name" | undefined;
 
-  constructor(message: string, isMiswritten: boolean, options: { hint?: string; cause?: unknown }) {
+  constructor(
+    message: string,
+    fault: QueryError["fault"],
+    options: { hint?: string; cause?: unknown },
+  ) {
     super("sink", message, options);
-    this.isMiswritten = isMiswritten;
+    this.fault = fault;
   }
 }
 
@@ -37,8 +41,8 @@ export const byPosition = (count: number): string[] =>
 export const positional = (query: string, count: number) =>
   `(${query}\n) as "#query"(${byPosition(count).join(", ")})`;
 
-const MISWRITTEN =
-  /^Parser Error|^Catalog Error: Table|^Binder Error: (Referenced|Ambiguous|Column .* (not found|does not exist)|.* does not have a column)/;
+const WRONG_NAME =
+  /^Catalog Error: Table|^Binder Error: (Referenced|Ambiguous|Column .* (not found|does not exist)|.* does not have a column)/;
 
 async function explained<T>(work: Promise<T>): Promise<T> {
   try {
@@ -50,7 +54,12 @@ async function explained<T>(work: Promise<T>): Promise<T> {
       .replaceAll(/\b(sink|folder)_\w{12,}\./g, "")
       .split("\n");
     const hint = rest.filter(Boolean).slice(0, 3).join(" ").trim() || undefined;
-    throw new QueryError(first.replace(/^\w+ Error: /, ""), MISWRITTEN.test(first), {
+    const fault = first.startsWith("Parser Error")
+      ? "syntax"
+      : WRONG_NAME.test(first)
+        ? "name"
+        : undefined;
+    throw new QueryError(first.replace(/^\w+ Error: /, ""), fault, {
       hint,
       cause,
     });

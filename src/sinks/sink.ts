@@ -51,6 +51,8 @@ export interface Sink {
   ): Promise<T>;
 }
 
+export type LoadOfTable = Pick<Load, "load_id" | "target_schema" | "target_table">;
+
 export interface OpenSink {
   /** The session in which `rows` can be selected from. */
   readonly db: Session;
@@ -68,7 +70,7 @@ export interface OpenSink {
    */
   commit(commit: Commit): Promise<void>;
   /** The load's ledger row, if it was committed. */
-  findCommitted(load: Load): Promise<Load | undefined>;
+  findCommitted(load: LoadOfTable): Promise<Load | undefined>;
   /** Adds loads that did not commit to the ledger table. Repeating a load adds nothing. */
   recordLoads?(loads: Load[], ledgerTable: string): Promise<void>;
   /** Makes the sink's tables, and its ledger, resolve by their plain names in `db`; at least those that will be read. */

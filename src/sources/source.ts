@@ -13,6 +13,8 @@ export interface SourceConnector extends ConnectorSchema {
   open(spec: SourceSpec, context: SourceContext): Promise<Source>;
   /** A few words on a saved position, for the ledger and for `state`: `3 files`. */
   describePosition?(position: Json): string;
+  /** For a source that can be read again to find a record: the files that two positions differ in. */
+  changedFiles?(before: Json, after: Json): string[];
   /** For sources whose dates and numbers people spell in their own way. */
   notationOf?(spec: SourceSpec): Notation;
 }

@@ -14,6 +14,7 @@ import {
   tableKey,
   tableNamed,
   takesAllColumns,
+  withoutSchemasOnColumns,
   withTables,
 } from "./table-references.ts";
 
@@ -30,7 +31,7 @@ export interface Binding {
 /** A name that no CTE can hide. */
 export const qualified = ({ schema, name }: TableName) => quoteName(schema || "main", name);
 
-const refusal = (complaint: string, hint: string) => new QueryError(complaint, true, { hint });
+const refusal = (complaint: string, hint: string) => new QueryError(complaint, "name", { hint });
 
 function checkNames({ sql, query }: Model, columns: SourceColumn[]): void {
   const technical = columns.find(({ name }) => isTechnical(name));
@@ -65,7 +66,7 @@ export async function bind(
       );
   }
   const hidesTechnical = query !== undefined && takesAllColumns(query);
-  const body = withTables(sql, references, (reference) => {
+  const fitted = withTables(sql, references, (reference) => {
     const { table } = reference;
     const columns = inputs.get(tableKey(table, sink)) ?? [];
     const shown = columns.filter(({ name }) => !isTechnical(name) || mentions(sql, name));
@@ -81,6 +82,11 @@ export async function bind(
       `select ${shown.map(({ name }) => quoteName(name)).join(", ")} from ${qualified(table)}`,
     );
   });
+  const body = withoutSchemasOnColumns(
+    fitted,
+    references.map(({ table }) => table),
+    sink,
+  );
   const all = await queries.describe(body);
   checkNames(model, all);
   return {

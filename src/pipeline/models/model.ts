@@ -1,3 +1,4 @@
+import { selfContained, tokenize } from "../../engine/sql-tokens.ts";
 import type { Node } from "../../lineage/sql/parser.ts";
 import type { ModelSpec } from "../../manifest/pipeline.ts";
 import { readTextFile, shownPath } from "../../manifest/text-file.ts";
@@ -28,7 +29,6 @@ async function sqlOf({ query, sink: { table } }: ModelSpec): Promise<string> {
       `has no file at ${shownPath(query.file)}`,
       "Its path starts at the manifest's folder.",
     );
-  const { selfContained, tokenize } = await import("../../sources/postgres/sql-text.ts");
   const hint = "Give one SELECT. rowprint makes the table and fills it.";
   const sql = selfContained(written ?? "", (problem) => modelError(table, problem, hint));
   const first = tokenize(sql)[0]?.text ?? "";

@@ -43,14 +43,15 @@ async function rehearse(
   for (const model of models) {
     const isBlind = !model.query || unknown.some((other) => reads(model, other));
     const columnsOf = (table: TableName) => coming.get(tableKey(table, model.sink));
-    const binding = isBlind
-      ? undefined
-      : await withQueries(workspace, model, (queries) => bind(model, queries, columnsOf)).catch(
-          (error: unknown) => {
-            if (error instanceof QueryError && error.isMiswritten) problems.set(model, error);
-            return undefined;
-          },
-        );
+    const binding = await withQueries(workspace, model, async (queries) => {
+      if (!isBlind) return bind(model, queries, columnsOf);
+      await queries.describe(model.sql);
+      return undefined;
+    }).catch((error: unknown) => {
+      if (error instanceof QueryError && (isBlind ? error.fault === "syntax" : error.fault))
+        problems.set(model, error);
+      return undefined;
+    });
     const isRead = models.some((other) => reads(other, model));
     if (isRead) await expect(model, binding && taskOf(workspace, model, binding));
   }

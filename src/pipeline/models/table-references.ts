@@ -1,3 +1,4 @@
+import { tokenize } from "../../engine/sql-tokens.ts";
 import type { NamePart } from "../../lineage/sql/analysis.ts";
 import { nodesIn, walk } from "../../lineage/sql/ast.ts";
 import type { Body, Identifier, Node, TableRef } from "../../lineage/sql/parser.ts";
@@ -14,7 +15,7 @@ export interface TableReference {
 }
 
 /** PostgreSQL folds a name that is not quoted. DuckDB keeps it, and compares without case. */
-export function spelt({ name, isQuoted }: NamePart, { dialect }: Sink): string {
+function spelt({ name, isQuoted }: NamePart, { dialect }: Sink): string {
   return dialect === "postgres" && !isQuoted ? name.toLowerCase() : name;
 }
 
@@ -22,10 +23,16 @@ export function nameKey(name: string, { dialect }: Sink): string {
   return dialect === "postgres" ? name : name.toLowerCase();
 }
 
-export const partOf = ({ name, quoted }: Identifier): NamePart => ({ name, isQuoted: quoted });
+const partOf = ({ name, quoted }: Identifier): NamePart => ({ name, isQuoted: quoted });
 
-export const identifierKey = (identifier: Identifier, sink: Sink) =>
-  nameKey(spelt(partOf(identifier), sink), sink);
+export const namePart = ({ text }: { text: string }): NamePart =>
+  text.startsWith('"')
+    ? { name: text.slice(1, -1).replaceAll('""', '"'), isQuoted: true }
+    : { name: text, isQuoted: false };
+
+export const partKey = (part: NamePart, sink: Sink) => nameKey(spelt(part, sink), sink);
+
+const identifierKey = (identifier: Identifier, sink: Sink) => partKey(partOf(identifier), sink);
 
 export function tableKey({ schema, name }: TableName, sink: Sink): string {
   return JSON.stringify([nameKey(schema, sink), nameKey(name, sink)]);
@@ -42,20 +49,29 @@ export function tableNamed(parts: NamePart[], sink: Sink): TableName {
   };
 }
 
-export function tableOfNode({ schema, name }: TableRef, sink: Sink): TableName {
+function tableOfNode({ schema, name }: Named, sink: Sink): TableName {
   return tableNamed([...(schema ? [schema] : []), name].map(partOf), sink);
 }
 
-export function withClauseOf(node: Node): Body<"with"> | undefined {
+function withClauseOf(node: Node): Body<"with"> | undefined {
   const [body]: unknown[] = Object.values(node);
   return (body as { with?: Body<"with"> | null } | null)?.with ?? undefined;
 }
 
-function physicalTables(node: Node, outer: ReadonlySet<string>, sink: Sink): TableRef[] {
-  if ("table" in node)
-    return node.table.schema || !outer.has(identifierKey(node.table.name, sink))
-      ? [node.table]
-      : [];
+type Named = Pick<TableRef, "name"> & Partial<TableRef>;
+
+/** The parser takes the table after PIVOT for a column. */
+function namedBy(node: Node): Named | undefined {
+  if ("table" in node) return node.table;
+  const source = "pivot" in node ? node.pivot.this : undefined;
+  return source && "column" in source
+    ? { name: source.column.name, schema: source.column.table }
+    : undefined;
+}
+
+function physicalTables(node: Node, outer: ReadonlySet<string>, sink: Sink): Named[] {
+  const named = namedBy(node);
+  if (named) return named.schema || !outer.has(identifierKey(named.name, sink)) ? [named] : [];
   const clause = withClauseOf(node);
   const ctes = new Set(outer);
   const inCtes = (clause?.ctes ?? []).flatMap((cte) => {
@@ -97,6 +113,21 @@ export function withTables(
     at = reference.end;
   }
   return text + characters.slice(at).join("");
+}
+
+/** Turns `raw.orders.id` into `orders.id`, which still holds once a query stands in for the table. */
+export function withoutSchemasOnColumns(sql: string, tables: TableName[], sink: Sink): string {
+  const keys = new Set(tables.map((table) => tableKey(table, sink)));
+  const tokens = tokenize(sql);
+  let [text, at] = ["", 0];
+  for (const [index, schema] of tokens.entries()) {
+    const [dot, table, nextDot] = tokens.slice(index + 1, index + 4);
+    if (dot?.text !== "." || nextDot?.text !== "." || !table) continue;
+    if (!keys.has(tableKey(tableNamed([schema, table].map(namePart), sink), sink))) continue;
+    text += sql.slice(at, schema.end - schema.text.length);
+    at = dot.end;
+  }
+  return text + sql.slice(at);
 }
 
 export function inPlaceOf({ implicitAlias }: TableReference, query: string): string {

@@ -1,5 +1,5 @@
 import pLimit from "p-limit";
-import type { TableSpec } from "../../manifest/pipeline.ts";
+import { MODEL, type TableSpec } from "../../manifest/pipeline.ts";
 import { formatTable, type TableName } from "../../model/dataset.ts";
 import { type Load, REPLAY, type RunResult } from "../../model/load.ts";
 import type { Quarantine, QuarantineFilter } from "../../store/quarantine.ts";
@@ -14,6 +14,7 @@ import {
   isSelectedBy,
   NAMED_AFTER_SOURCE,
   sourceTableOf,
+  specsOf,
   targetKey,
   type Task,
 } from "../task.ts";
@@ -59,8 +60,10 @@ function lenient(spec: TableSpec): TableSpec {
 
 async function replayTasks({ workspace, store }: Run, filter: QuarantineFilter): Promise<Task[]> {
   const { quarantine } = store;
-  const { tables, name } = workspace.pipeline;
-  const destinations = await Promise.all(tables.map((spec) => destinationOf(workspace, spec)));
+  const { name } = workspace.pipeline;
+  const destinations = await Promise.all(
+    specsOf(workspace.pipeline).map((spec) => destinationOf(workspace, spec)),
+  );
   const neighbours = destinations.map(({ table }) => table.name);
   const tasks: Task[] = [];
   for (const { sink } of await workspace.sinks()) {
@@ -76,6 +79,12 @@ async function replayTasks({ workspace, store }: Run, filter: QuarantineFilter):
         continue;
       }
       const { stream, identity } = saved;
+      if (identity.type === MODEL) {
+        warn(
+          "not replayed, since it is a model. Run it again, with --full-refresh if it has a cursor.",
+        );
+        continue;
+      }
       const merges =
         !["full_refresh", "incremental_append"].includes(entry.spec.sink.mode) &&
         (entry.spec.sink.uniqueKey ?? stream.primaryKey).length > 0;
@@ -89,7 +98,7 @@ async function replayTasks({ workspace, store }: Run, filter: QuarantineFilter):
 }
 
 function refuseUnknownTables({ pipeline }: Workspace, select: string[] = []): void {
-  const tables = pipeline.tables
+  const tables = specsOf(pipeline)
     .flatMap(({ source, sink }) => [sink.table, source.table ?? []])
     .flat();
   if (tables.some(({ name }) => name.includes("*"))) return;

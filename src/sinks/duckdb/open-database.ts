@@ -8,7 +8,14 @@ import { NO_STATE, parseTableState, type TableState } from "../../model/table-st
 import { noTable, type StoredTable, type Target, type TargetColumn } from "../../model/target.ts";
 import { parseType } from "../../model/types.ts";
 import { engineQueries, type Queries } from "../queries.ts";
-import { type Commit, LEDGER_SCHEMA, type OpenSink, STATE_TABLE, targetChanged } from "../sink.ts";
+import {
+  type Commit,
+  LEDGER_SCHEMA,
+  type LoadOfTable,
+  type OpenSink,
+  STATE_TABLE,
+  targetChanged,
+} from "../sink.ts";
 import { appendToLedger, findInLedger } from "./ledger.ts";
 import { writeChange } from "./write.ts";
 
@@ -170,7 +177,7 @@ export class OpenDatabase implements OpenSink {
     });
   }
 
-  async findCommitted({ load_id }: Load): Promise<Load | undefined> {
+  async findCommitted({ load_id }: LoadOfTable): Promise<Load | undefined> {
     const ledgers = (await this.#tablesIn(LEDGER_SCHEMA)).filter((name) =>
       /^__\w+__loads$/.test(name),
     );

@@ -14,7 +14,13 @@ import type { StoredTable, Target } from "../../model/target.ts";
 import { type Column, parseType } from "../../model/types.ts";
 import { changesColumns, evolvedColumns } from "../../shape/evolution.ts";
 import { engineQueries, type Queries } from "../queries.ts";
-import { type Commit, type OpenSink, type TableChange, targetChanged } from "../sink.ts";
+import {
+  type Commit,
+  type LoadOfTable,
+  type OpenSink,
+  type TableChange,
+  targetChanged,
+} from "../sink.ts";
 import { type CommitRecord, type TableFiles, TableFolder } from "./table-folder.ts";
 import { type Contents, joinable, readSaved, writeVersion } from "./version.ts";
 import { exposeFolder } from "./views.ts";
@@ -261,7 +267,11 @@ export class OpenFolder implements OpenSink {
       );
   }
 
-  async findCommitted({ load_id, target_schema, target_table }: Load): Promise<Load | undefined> {
+  async findCommitted({
+    load_id,
+    target_schema,
+    target_table,
+  }: LoadOfTable): Promise<Load | undefined> {
     const folder = new TableFolder(this.#root, { schema: target_schema, name: target_table });
     const latest = await folder.latest();
     // Its process may have died between the record and the link.

@@ -9,7 +9,13 @@ import type { StoredTable, Target } from "../../model/target.ts";
 import type { Connection } from "../../sources/postgres/connection.ts";
 import type { Narrowing } from "../../strategies/strategy.ts";
 import type { Queries } from "../queries.ts";
-import { type Commit, type OpenSink, STATE_TABLE, targetChanged } from "../sink.ts";
+import {
+  type Commit,
+  type LoadOfTable,
+  type OpenSink,
+  STATE_TABLE,
+  targetChanged,
+} from "../sink.ts";
 import { appendToLedger, findInLedgers } from "./ledger.ts";
 import { serverQueries } from "./queries.ts";
 import { readTable } from "./read.ts";
@@ -113,7 +119,11 @@ export class OpenServer implements OpenSink {
   }
 
   /** Waits for a commit that the server may still be carrying out. */
-  async findCommitted({ load_id, target_schema, target_table }: Load): Promise<Load | undefined> {
+  async findCommitted({
+    load_id,
+    target_schema,
+    target_table,
+  }: LoadOfTable): Promise<Load | undefined> {
     await this.#hold({ schema: target_schema, name: target_table });
     return findInLedgers(this.#connection, load_id);
   }

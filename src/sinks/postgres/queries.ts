@@ -10,8 +10,13 @@ import { MAPPING } from "./tables.ts";
 import { copyOut, type Link } from "./transfer.ts";
 import { typeName } from "./types.ts";
 
-/** A syntax error, and an unknown or ambiguous column or table. */
-const MISWRITTEN = ["42601", "42703", "42702", "42P01"];
+/** By SQLSTATE. The names are of an unknown or ambiguous column, and of an unknown table. */
+const FAULTS: Record<string, QueryError["fault"]> = {
+  "42601": "syntax",
+  "42703": "name",
+  "42702": "name",
+  "42P01": "name",
+};
 
 export function serverQueries(link: Link): Queries {
   const { connection } = link;
@@ -22,7 +27,7 @@ export function serverQueries(link: Link): Queries {
     } catch (error) {
       const cause = error instanceof RowprintError && error.code === "sink" && error.cause;
       if (!(cause instanceof DatabaseError)) throw error;
-      throw new QueryError(cause.message, MISWRITTEN.includes(cause.code ?? ""), {
+      throw new QueryError(cause.message, FAULTS[cause.code ?? ""], {
         hint: cause.hint,
         cause,
       });

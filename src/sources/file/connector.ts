@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { SourceConnector } from "../source.ts";
 import { strptimeFormat } from "./date-format.ts";
 import { FileOptions } from "./options.ts";
-import { describePosition } from "./position.ts";
+import { changedFiles, describePosition } from "./position.ts";
 
 const keys = z.strictObject({
   path: z.string().min(1).describe("A file, a folder of files, or a glob such as `in/**/*.csv`"),
@@ -14,6 +14,7 @@ export const file: SourceConnector = {
   keysFor: (location) => (/^[a-z][\w+.-]+:\/\//i.test(location) ? undefined : { path: location }),
   tracking: ({ format }) => (format === "debezium" ? "log" : undefined),
   describePosition,
+  changedFiles,
   notationOf({ options }) {
     const { date_format, decimal_separator } = FileOptions.parse(options);
     return {

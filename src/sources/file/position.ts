@@ -42,3 +42,11 @@ export function describePosition(position: Json): string {
   const { size } = readPosition(position);
   return `${size} ${size === 1 ? "file" : "files"}`;
 }
+
+/** Those that were loaded, and are now different or gone. */
+export function changedFiles(before: Json, after: Json): string[] {
+  const now = readPosition(after);
+  return [...readPosition(before)].flatMap(([name, { digest }]) =>
+    now.get(name)?.digest === digest ? [] : name,
+  );
+}

@@ -1,5 +1,5 @@
 import type { Connection } from "./connection.ts";
-import { type Token, tokenize } from "./sql-text.ts";
+import { type Token, tokenize } from "../../engine/sql-tokens.ts";
 
 const PURE_WORDS = new Set(
   `and or not is null true false in between like ilike similar to escape distinct from any all array

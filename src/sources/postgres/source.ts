@@ -1,4 +1,5 @@
 import { setMaxListeners } from "node:events";
+import { tokenize } from "../../engine/sql-tokens.ts";
 import type { SourceSpec } from "../../manifest/pipeline.ts";
 import type { TableName } from "../../model/dataset.ts";
 import { sha256 } from "../../model/ids.ts";
@@ -9,7 +10,7 @@ import type { Access } from "./login.ts";
 import { planRead } from "./plan.ts";
 import { selectTables } from "./select-tables.ts";
 import { beginReading, inspectSession, type Session } from "./session.ts";
-import { embeddable, identifier, tokenize } from "./sql-text.ts";
+import { embeddable, identifier } from "./sql-text.ts";
 import { mapColumn } from "./types.ts";
 import { namespaceOf, parseUrl, serverName } from "./url.ts";
 

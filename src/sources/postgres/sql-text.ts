@@ -1,4 +1,5 @@
 import { escapeIdentifier, escapeLiteral } from "pg";
+import { selfContained } from "../../engine/sql-tokens.ts";
 import { RowprintError } from "../../model/errors.ts";
 
 export function identifier(...parts: string[]): string {
@@ -14,55 +15,7 @@ export function allOf(conditions: (string | undefined)[]): string {
   return conditions.flatMap((each) => (each ? [`(${each})`] : [])).join(" and ") || "true";
 }
 
-export interface Token {
-  kind: (typeof TOKEN_KINDS)[number];
-  text: string;
-  end: number;
-}
-
-const TOKEN_KINDS = ["string", "name", "number", "word", "symbol"] as const;
-const TOKEN = new RegExp(
-  [
-    String.raw`\s+|--[^\n\r]*|(?<comment>/\*)`,
-    String.raw`(?<string>[eE]'(?:[^'\\]|\\.|'')*'|'(?:[^']|'')*'|(?<tag>\$(?:[\p{L}_][\p{L}\w]*)?\$).*?\k<tag>)`,
-    String.raw`(?<name>"(?:[^"]|"")*")`,
-    String.raw`(?<number>\d[\w.]*)`,
-    String.raw`(?<word>[\w\P{ASCII}][\w$\P{ASCII}]*)`,
-    String.raw`(?<symbol>::|.)`,
-  ].join("|"),
-  "suy",
-);
-
-/** Block comments nest. Undefined if this one is never closed. */
-function endOfComment(sql: string, start: number): number | undefined {
-  let depth = 0;
-  for (const { 0: mark, index } of sql.slice(start).matchAll(/\/\*|\*\//g)) {
-    depth += mark === "/*" ? 1 : -1;
-    if (depth === 0) return start + index + mark.length;
-  }
-  return undefined;
-}
-
-/** PostgreSQL's tokens, without spaces and comments. */
-export function tokenize(sql: string): Token[] {
-  const tokens: Token[] = [];
-  for (let start = 0; start < sql.length;) {
-    TOKEN.lastIndex = start;
-    const groups = TOKEN.exec(sql)?.groups ?? {};
-    const closedComment = groups.comment ? endOfComment(sql, start) : undefined;
-    const end = closedComment ?? TOKEN.lastIndex;
-    const isOpenComment = groups.comment && !closedComment;
-    const kind = isOpenComment ? "symbol" : TOKEN_KINDS.find((each) => groups[each]);
-    if (kind) tokens.push({ kind, text: sql.slice(start, end), end });
-    start = end;
-  }
-  return tokens;
-}
-
-/**
- * The user's query or filter without its closing semicolons and comments, fit to go between
- * parentheses. One that would reach outside them could make chunks overlap.
- */
+/** A query or filter that reached outside its parentheses could make chunks overlap. */
 export function embeddable(sql: string, key: "query" | "filter"): string {
   const hint =
     key === "query" ? "Give one SELECT statement." : "Give one condition, as after WHERE.";
@@ -70,21 +23,4 @@ export function embeddable(sql: string, key: "query" | "filter"): string {
     sql,
     (problem) => new RowprintError("source", `The source's ${key} ${problem}`, { hint }),
   );
-}
-
-/** The same for any SQL that is written as in PostgreSQL, and so for DuckDB's. */
-export function selfContained(sql: string, refuse: (problem: string) => Error): string {
-  const tokens = tokenize(sql);
-  while (tokens.at(-1)?.text === ";") tokens.pop();
-  let depth = 0;
-  for (const { text } of tokens) {
-    if (text === ";") throw refuse("holds more than one statement");
-    if (["'", '"', "/*"].includes(text)) throw refuse(`has a ${text} that is never closed`);
-    if (text === "(") depth += 1;
-    if (text === ")" && --depth < 0) break;
-  }
-  if (depth !== 0) throw refuse("has unbalanced parentheses");
-  const last = tokens.at(-1);
-  if (!last) throw refuse("is empty");
-  return sql.slice(0, last.end);
 }

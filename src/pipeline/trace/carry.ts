@@ -1,0 +1,250 @@
+import { quoteName } from "../../engine/sql.ts";
+import { walk } from "../../lineage/sql/ast.ts";
+import { holdsAggregate } from "../../lineage/sql/functions.ts";
+import type { Parser } from "../../lineage/sql/parser.ts";
+import type { TableName } from "../../model/dataset.ts";
+import { mentions } from "../../shape/sql-names.ts";
+import { byPosition, positional, type Queries } from "../../sinks/queries.ts";
+import type { Sink } from "../../sinks/sink.ts";
+import { namePart, partKey, tableNamed } from "../models/table-references.ts";
+import {
+  clausesOf,
+  type Cte,
+  type FromItem,
+  fromItems,
+  isQuery,
+  partsOf,
+  type Piece,
+  piecesOf,
+  scalarSubqueries,
+  setOperationOf,
+  textOf,
+} from "./clauses.ts";
+
+/** The message ends the sentence "It cannot be traced by row, because …". */
+export class Untraceable extends Error {}
+
+export interface Carrying {
+  sink: Sink;
+  queries: Queries;
+  parser: Parser;
+  /** SQL for the token of a table's row, which is NULL where an outer join found none. */
+  tokenOf(table: TableName, alias: string): string | undefined;
+  /** A longer list of tokens is cut. */
+  maxLength: number;
+}
+
+interface Scope {
+  /** Each defines a twin of its CTE that carries tokens, and gives its name, which is also that column's. */
+  ctes: Map<string, () => Promise<string>>;
+  /** Makes a part of the original query stand alone. */
+  enclose(sql: string): string;
+}
+
+/** What a FROM clause gives to its SELECT. `column` is one that was added, and that a star must leave out. */
+interface Carrier {
+  tokens: string;
+  alias?: Piece;
+  column?: string;
+}
+
+const NO_TOKENS = "cast(null as text)";
+
+/** Rewrites a query so that it gives one more column, which lists the tokens of the rows that made each row. */
+class Rewriter {
+  readonly #given: Carrying;
+  #names = 0;
+
+  constructor(given: Carrying) {
+    this.#given = given;
+  }
+
+  newName(): string {
+    return quoteName(`#rows${++this.#names}`);
+  }
+
+  async query(pieces: Piece[], outer: Scope, name: string): Promise<string> {
+    const { ctes, isRecursive, body, tail } = partsOf(pieces);
+    const keyword = isRecursive ? "with recursive" : "with";
+    const twins = new Map<Cte, string>();
+    let scope = outer;
+    for (const [index, cte] of ctes.entries()) {
+      const before = scope;
+      let twin: Promise<string> | undefined;
+      const define = async () => {
+        if (isRecursive && mentions(textOf(cte.query), namePart(cte.name).name))
+          throw new Untraceable("its query is recursive");
+        const own = this.newName();
+        twins.set(
+          cte,
+          `${own}${textOf(cte.columns)} as (${await this.query(cte.query, before, own)})`,
+        );
+        return own;
+      };
+      const definitions = () =>
+        ctes
+          .slice(0, index + 1)
+          .map(({ whole }) => textOf(whole))
+          .join(",");
+      scope = {
+        ctes: new Map(before.ctes).set(this.#key(cte.name), () => (twin ??= define())),
+        enclose: (sql) =>
+          outer.enclose(`${keyword} ${definitions()} select * from (${sql}) as "#part"`),
+      };
+    }
+    const carried = await this.#body(body, tail, scope, name);
+    const definitions = ctes.flatMap((cte) => [textOf(cte.whole), twins.get(cte) ?? []].flat());
+    return ctes.length > 0 ? `${keyword} ${definitions.join(", ")} ${carried}` : carried;
+  }
+
+  #key(name: Piece): string {
+    return partKey(namePart(name), this.#given.sink);
+  }
+
+  #gathered(tokens: string): string {
+    return `left(string_agg(distinct ${tokens}, ',' order by ${tokens}), ${this.#given.maxLength})`;
+  }
+
+  async #body(body: Piece[], tail: Piece[], scope: Scope, name: string): Promise<string> {
+    const operation = setOperationOf(body);
+    const side = async (pieces: Piece[]) => `(${await this.#body(pieces, [], scope, name)})`;
+    if (operation) {
+      const { left, words, right } = operation;
+      const [operator, keepsRepeats] = [words[0], words.includes("all")];
+      if (keepsRepeats && operator !== "union")
+        throw new Untraceable(
+          `${operator?.toUpperCase()} ALL does not say which of equal rows it keeps`,
+        );
+      const stacking = words.includes("name") ? "union all by name" : "union all";
+      const all =
+        operator === "except"
+          ? await side(left)
+          : `${await side(left)} ${stacking} ${await side(right)}`;
+      return keepsRepeats
+        ? `${all} ${textOf(tail)}`
+        : this.#merged([...body, ...tail], all, scope, name);
+    }
+    const [first] = body;
+    if (first?.inner) return `(${await this.query(first.inner, scope, name)}) ${textOf(tail)}`;
+    if (first?.word === "values")
+      return `select *, ${NO_TOKENS} as ${name} from (${textOf([...body, ...tail])}) as "#values"`;
+    if (body.some(({ word }) => word === "pivot" || word === "unpivot"))
+      throw new Untraceable("its query pivots");
+    const clauses = clausesOf(body);
+    if (textOf(clauses.quantifier).trim().toLowerCase() !== "distinct")
+      return `${await this.#select(clauses, scope, name)} ${textOf(tail)}`;
+    const all = await this.#select({ ...clauses, quantifier: [] }, scope, name);
+    return this.#merged([...body, ...tail], all, scope, name);
+  }
+
+  /** The original's rows, which are distinct, each with the tokens of all its equals among `all`. */
+  async #merged(original: Piece[], all: string, scope: Scope, name: string): Promise<string> {
+    const columns = await this.#given.queries.describe(scope.enclose(textOf(original)));
+    const list = columns.map((column, index) => `c${index} as ${quoteName(column.name)}`);
+    return `select ${list.join(", ")}, ${this.#gathered("tokens")} as ${name} from (
+      select *, ${NO_TOKENS} as tokens, 1 as kept from ${positional(textOf(original), columns.length)}
+      union all select *, 0 from ${positional(all, columns.length + 1)}) as "#both"
+      group by ${byPosition(columns.length).join(", ")} having max(kept) = 1`;
+  }
+
+  async #select(
+    { quantifier, items, from, rest }: ReturnType<typeof clausesOf>,
+    scope: Scope,
+    name: string,
+  ) {
+    const carriers: Carrier[] = [];
+    const sources = from.length > 0 ? `from ${await this.#from(from, scope, carriers)}` : "";
+    const groups =
+      rest.some(({ word }) => word === "group" || word === "having") || this.#aggregates(items);
+    const tokens = carriers.map((carrier) =>
+      groups ? this.#gathered(carrier.tokens) : carrier.tokens,
+    );
+    const list: string[] = [];
+    for (const item of items) {
+      list.push(await this.#withoutAdded(item, from, carriers, scope));
+      for (const subquery of scalarSubqueries(item)) {
+        const own = this.newName();
+        tokens.push(
+          `(select ${this.#gathered(own)} from (${await this.query(subquery, scope, own)}) as ${own})`,
+        );
+      }
+    }
+    list.push(`nullif(concat_ws(',', ${[...tokens, NO_TOKENS].join(", ")}), '') as ${name}`);
+    return `select ${textOf(quantifier)} ${list.join(", ")} ${sources} ${textOf(rest)}`;
+  }
+
+  #aggregates(items: Piece[][]): boolean {
+    const { parser, sink } = this.#given;
+    const parsed = parser.parse(`select ${items.map(textOf).join(",")}`, sink.dialect);
+    const [query] = parsed.ok ? walk(parsed.statements) : [];
+    return (
+      query !== undefined && "select" in query && query.select.expressions.some(holdsAggregate)
+    );
+  }
+
+  /** An item of a select list. If it is a star, it takes the columns that it took before. */
+  async #withoutAdded(
+    item: Piece[],
+    from: Piece[],
+    carriers: Carrier[],
+    scope: Scope,
+  ): Promise<string> {
+    const at = item[1]?.word === "." ? 2 : 0;
+    const owner = at > 0 ? item[0] : undefined;
+    const added = carriers.flatMap(({ alias, column }) =>
+      column && (!owner || (alias && this.#key(alias) === this.#key(owner))) ? column : [],
+    );
+    if (item[at]?.word !== "*" || added.length === 0) return textOf(item);
+    const qualifier = textOf(item.slice(0, at));
+    if (this.#given.sink.dialect === "postgres") {
+      const columns = await this.#given.queries.describe(
+        scope.enclose(`select ${textOf(item)} from ${textOf(from)}`),
+      );
+      return columns.map((column) => qualifier + quoteName(column.name)).join(", ");
+    }
+    const own = item[at + 1]?.word === "exclude" ? item[at + 2] : undefined;
+    const excluded = [...new Set(added), ...(own ? [textOf(own.inner ?? [own])] : [])];
+    return `${qualifier}* exclude (${excluded.join(", ")}) ${textOf(item.slice(at + (own ? 3 : 1)))}`;
+  }
+
+  async #from(from: Piece[], scope: Scope, carriers: Carrier[]): Promise<string> {
+    const { items, end } = fromItems(from);
+    let text = "";
+    for (const item of items) {
+      const onlyFilters = ["semi", "anti"].includes(item.before.at(-2)?.word ?? "");
+      text += `${textOf(item.before)} ${onlyFilters ? textOf(item.source) : await this.#source(item, scope, carriers)}`;
+    }
+    return text + textOf(end);
+  }
+
+  async #source({ source, alias }: FromItem, scope: Scope, carriers: Carrier[]): Promise<string> {
+    const [first, last] = [source[0], source.at(-1)];
+    const derived = (sql: string, column: string, name: Piece | undefined) => {
+      carriers.push({ tokens: `${name?.text ?? column}.${column}`, alias: name, column });
+      return alias ? sql : `${sql} as ${name?.text ?? column}`;
+    };
+    if (first?.inner) {
+      const { inner } = first;
+      if (!isQuery(first.inner)) return `(${await this.#from(inner, scope, carriers)})`;
+      const column = this.newName();
+      return derived(`(${await this.query(inner, scope, column)})`, column, alias);
+    }
+    if (!last?.isName) return textOf(source);
+    const twin = source.length === 1 ? await scope.ctes.get(this.#key(last))?.() : undefined;
+    if (twin) return derived(twin, twin, alias ?? last);
+    const table = tableNamed(source.filter(({ isName }) => isName).map(namePart), this.#given.sink);
+    const tokens = this.#given.tokenOf(table, (alias ?? last).text);
+    if (tokens) carriers.push({ tokens });
+    return textOf(source);
+  }
+}
+
+/** The query with a last column that lists, between commas, the tokens of each row's input rows. */
+export function carryingTokens(sql: string, given: Carrying): Promise<string> {
+  const rewriter = new Rewriter(given);
+  return rewriter.query(
+    piecesOf(sql),
+    { ctes: new Map(), enclose: (part) => part },
+    rewriter.newName(),
+  );
+}

@@ -1,0 +1,223 @@
+import { z } from "zod";
+import { selectRows } from "../../engine/rows.ts";
+import { quoteName } from "../../engine/sql.ts";
+import { formatTable, type TableName } from "../../model/dataset.ts";
+import { compareText, groupBy } from "../../model/lists.ts";
+import { checkpointOf } from "../../model/table-state.ts";
+import { isTechnical } from "../../model/technical.ts";
+import type { Sink } from "../../sinks/sink.ts";
+import { strategies } from "../../strategies/registry.ts";
+import { connectors } from "../connectors.ts";
+import type { LoadPlan } from "../load-plan.ts";
+import { planMasking } from "../masking.ts";
+import { resolveTasks } from "../resolve-tasks.ts";
+import { withScratchRead } from "../scratch-read.ts";
+import type { Staged } from "../staging-job.ts";
+import { stageRead } from "../staging.ts";
+import { isRunnable, targetKey, type Task } from "../task.ts";
+import type { Workspace } from "../workspace.ts";
+import { type Match, matchInTurn, matchRows, type Remade } from "./matching.ts";
+import type { RowTrace } from "./result.ts";
+import type { StoredRow, StoredTable } from "./stored-table.ts";
+
+/** A loaded row whose trace may lack its source's name, or its file and line. */
+export interface Unplaced {
+  stored: StoredTable;
+  row: StoredRow;
+  trace: RowTrace;
+}
+
+const Meta = z.object({
+  file: z.string().optional(),
+  line: z.int().optional(),
+  record: z.int().optional(),
+});
+
+export function placeIn(meta: string | null) {
+  const { file = null, line = null, record = null } = Meta.parse(JSON.parse(meta ?? "{}"));
+  return { file, line, record };
+}
+
+export const canReadAgain = (sourceType: string) =>
+  Boolean(connectors.sources[sourceType]?.changedFiles);
+
+/** The task as it would read all of its source under the preset `debug`, whatever is wrong with some records. */
+function readingAll(task: Task): Task {
+  const { source, sink } = task.spec;
+  const enforcement =
+    sink.contract.enforcement === "strict" ? "quarantine" : sink.contract.enforcement;
+  return {
+    ...task,
+    spec: {
+      ...task.spec,
+      source: { ...source, filter: undefined, cursor: undefined },
+      sink: {
+        ...sink,
+        features: [...sink.features, "diagnostics"],
+        contract: { ...sink.contract, enforcement },
+      },
+    },
+  };
+}
+
+function matchRecords(
+  workspace: Workspace,
+  { layout, rows: records }: Staged,
+  stored: StoredTable,
+  rows: StoredRow[],
+) {
+  const remade = (names: (string | undefined)[]): Remade[] =>
+    stored.columns
+      .filter(
+        ({ name }) =>
+          names.includes(name) && records.columns.some((column) => column.name === name),
+      )
+      .map((column) => ({ ...column, value: quoteName(column.name) }));
+  const values = remade(stored.columns.flatMap(({ name }) => (isTechnical(name) ? [] : name)));
+  const id = remade(stored.idColumn ? [stored.idColumn] : stored.key.map(([, name]) => name));
+  const position = remade([stored.technical("position")]);
+  const attempts = [[...id, ...position, ...values], [...id, ...position], values].filter(
+    (by) => by.length > 0,
+  );
+  const columns = [...new Set([...id, ...position, ...values])];
+  const extra = quoteName(layout.technical.find(({ role }) => role === "meta")?.name ?? "");
+  return workspace.engine.session(
+    (db) =>
+      matchInTurn(rows, attempts, (left, by) =>
+        matchRows(db, left, { from: selectRows(records), columns, by, extra }),
+      ),
+    workspace.signal,
+  );
+}
+
+function place({ trace }: Unplaced, matches: Match[], changed: string[]): void {
+  const places = matches
+    .map(({ extra }) => placeIn(extra))
+    .toSorted(
+      (a, b) => compareText(a.file ?? "", b.file ?? "") || (a.record ?? 0) - (b.record ?? 0),
+    );
+  const last = places.at(-1);
+  if (!last) {
+    const since =
+      changed.length > 0 ? ` ${changed.slice(0, 3).join(", ")} changed since it was loaded.` : "";
+    trace.warnings.push(`Its record is no longer in its source, which has changed.${since}`);
+    return;
+  }
+  Object.assign(trace.source, last);
+  if (places.length > 1)
+    trace.warnings.push(`${places.length} records of its source fit it. This is the last.`);
+  const differs = matches[0]?.differs.filter((name) => !isTechnical(name)) ?? [];
+  const isChanged =
+    changed.includes(last.file ?? "") || (!trace.source.position && matches[0]?.differs.length);
+  if (!isChanged) return;
+  const values =
+    differs.length > 0 && !trace.source.position ? `, with another ${differs.join(", ")}` : "";
+  trace.warnings.push(
+    `${last.file} has changed since it was loaded. This is where the record is now${values}.`,
+  );
+}
+
+async function readAgain(
+  workspace: Workspace,
+  task: Task,
+  stored: StoredTable,
+  all: Unplaced[],
+): Promise<void> {
+  const target = await task.sink.use("read", (open) => open.describe(task.table), workspace.signal);
+  const keeps = { replaces: false, rebuilds: false };
+  const plan: LoadPlan = {
+    ...keeps,
+    task: readingAll(task),
+    strategy: strategies[task.spec.sink.mode],
+    target,
+    readsAll: false,
+    reconciles: false,
+    replays: false,
+    checkpoint: undefined,
+    masking: planMasking(workspace, task, target, keeps),
+  };
+  await withScratchRead(workspace, plan, async (job) => {
+    const matched = await matchRecords(
+      job.workspace,
+      await stageRead(job),
+      stored,
+      all.map(({ row }) => row),
+    );
+    const [before, after] = [
+      checkpointOf(plan.target.state, task.identity)?.position,
+      job.read.position?.(),
+    ];
+    const changed =
+      (before && after && connectors.sources[task.identity.type]?.changedFiles?.(before, after)) ||
+      [];
+    for (const each of all) place(each, matched.get(each.row) ?? [], changed);
+  });
+}
+
+/** The task that reads the files of this name, which the manifest may have left since. */
+function taskReading(name: string, tasks: Task[]): Task | undefined {
+  const current =
+    tasks.find(({ stream }) => stream.dataset.name === name) ??
+    // The project's folder was moved.
+    tasks.find(({ stream }) => name.endsWith(`/${stream.address}`));
+  const [first] = tasks;
+  if (current || !first) return current;
+  return {
+    ...first,
+    spec: { ...first.spec, source: { ...first.spec.source, keys: { path: name } } },
+  };
+}
+
+async function tasksOf(workspace: Workspace, sink: Sink, table: TableName) {
+  const tasks = await resolveTasks(workspace, { select: [table.name], retries: 0 });
+  return tasks.filter((task) => targetKey(task) === targetKey({ ...task, sink, table }));
+}
+
+/** Asks the manifest's sources what the sink and the store do not know. A source that cannot be read is a warning. */
+export async function findPlaces(
+  workspace: Workspace,
+  sink: Sink,
+  unplaced: Unplaced[],
+): Promise<void> {
+  for (const [stored, rows] of groupBy(unplaced, (each) => each.stored)) {
+    const found = await tasksOf(workspace, sink, stored.table);
+    const tasks = found.filter(isRunnable);
+    for (const { trace } of rows) {
+      const fitting = tasks.filter(
+        ({ stream }) =>
+          !stream.table ||
+          !trace.load ||
+          formatTable(stream.table) ===
+            formatTable({ schema: trace.load.source_schema, name: trace.load.source_table }),
+      );
+      if (trace.source.name !== null) continue;
+      if (fitting.length === 1) Object.assign(trace.source, fitting[0]?.stream.dataset);
+      trace.warnings.push(
+        `No event of its load is in the store, so its source is ${fitting.length === 1 ? "taken from the manifest" : "unknown"}.`,
+      );
+    }
+    const inFiles = rows.filter(
+      ({ trace: { source } }) => source.namespace === "file" && source.file === null,
+    );
+    for (const [name, own] of groupBy(inFiles, ({ trace }) => trace.source.name ?? "")) {
+      const warn = (message: string) => own.forEach(({ trace }) => trace.warnings.push(message));
+      const task = taskReading(
+        name,
+        tasks.filter(({ identity }) => canReadAgain(identity.type)),
+      );
+      const [failed] = found.flatMap((each) => (isRunnable(each) ? [] : [each.error]));
+      const refuse = (error: unknown) => {
+        workspace.signal.throwIfAborted();
+        warn(
+          `Its source has changed or cannot be read again, so its line is unknown: ${workspace.explain(error).split("\n")[0]}`,
+        );
+      };
+      if (task) await readAgain(workspace, task, stored, own).catch(refuse);
+      else if (failed) refuse(failed);
+      else
+        warn(
+          "This manifest does not load it from files. For its line, name the manifest that does with --also.",
+        );
+    }
+  }
+}

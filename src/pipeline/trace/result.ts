@@ -1,0 +1,45 @@
+import type { Dataset, DatasetColumn } from "../../model/dataset.ts";
+import type { Json } from "../../model/json.ts";
+import type { Load } from "../../model/load.ts";
+
+export type Row = Record<string, Json>;
+
+/** The record that a row was loaded from. For a row of a model, the model. What is not known is null. */
+export interface Origin {
+  namespace: string | null;
+  name: string | null;
+  /** By the source's names for its columns. */
+  key: Row | null;
+  /** From the glob's root. */
+  file: string | null;
+  line: number | null;
+  /** Its number among the file's records. */
+  record: number | null;
+  position: string | null;
+}
+
+/** One way in which a column is filled. */
+export interface ColumnLineage {
+  column: string;
+  transformation: string;
+  expression: string | null;
+  from: DatasetColumn[];
+}
+
+export interface RowTrace {
+  /** As SQL names it. */
+  table: string;
+  dataset: Dataset;
+  row: Row;
+  load: Load | null;
+  source: Origin;
+  /** The rows that made it: a model's input rows, or a child's parent. */
+  inputs: RowTrace[];
+  parent?: { table: string; row: Row };
+  root?: { table: string; row: Row };
+  /** The column that was asked about, or those of this row that feed it. */
+  cells?: (ColumnLineage & { value: Json })[];
+  /** Given in place of the inputs, where those cannot be found. */
+  column_lineage?: ColumnLineage[];
+  warnings: string[];
+}
