@@ -1,5 +1,6 @@
 import { stat } from "node:fs/promises";
 import { glob } from "tinyglobby";
+import { z } from "zod";
 import { LineageEvent } from "../lineage/graph/event-schema.ts";
 import { jobOf } from "../lineage/graph/run-summary.ts";
 import { presentGraph } from "../lineage/statements.ts";
@@ -12,6 +13,7 @@ import { Input } from "../sources/file/input.ts";
 import { jsonFramer } from "../sources/file/json-framer.ts";
 import type { StorableEvent } from "../store/event-log.ts";
 import { openStore } from "../store/store.ts";
+import { withoutCredentials } from "./credentials.ts";
 import { type Imported, importedView } from "./stated-jobs.ts";
 
 const MAX_EVENT_BYTES = 32 * 2 ** 20;
@@ -19,8 +21,8 @@ const MAX_EVENT_BYTES = 32 * 2 ** 20;
 const MAX_DATASET_PAIRS = 250_000;
 const BATCH_LENGTH = 2 ** 22;
 
-/** A password in a URL or a connection string, inside a JSON string. */
-const PASSWORD = /(:\/\/[^\s:/"]*:)[^\s/"]+(?=@)|(\b(?:password|pwd|secret|token)=)[^&;\s"\\]+/gi;
+/** As Marquez's API gives them. */
+const Page = z.object({ events: z.array(z.unknown()) });
 
 interface Found {
   text: string;
@@ -29,6 +31,10 @@ interface Found {
 
 async function filesAt(path: string): Promise<string[]> {
   const stats = await stat(path).catch(() => undefined);
+  if (stats && !stats.isFile() && !stats.isDirectory())
+    throw new RowprintError("usage", `${path} is a pipe or a device, which cannot be read twice`, {
+      hint: "Save the events to a file, and name that.",
+    });
   const files = stats?.isDirectory()
     ? await glob("**/*.{json,jsonl,ndjson}{,.gz}", { cwd: path, absolute: true })
     : [path];
@@ -61,7 +67,7 @@ async function* valuesIn(path: string, signal: AbortSignal): AsyncGenerator<Foun
   function frame(isLast: boolean): Found[] {
     const text = !isLast && pending.endsWith("\r") ? pending.slice(0, -1) : pending;
     framer ??= jsonFramer(text, !/\.json(\.gz)?$/i.test(path), cursor, (json) =>
-      found.push({ text: json, place: `${shown}, line ${cursor.line}` }),
+      found.push({ text: withoutCredentials(json), place: `${shown}, line ${cursor.line}` }),
     );
     pending = pending.slice(framer.frame(text, isLast));
     if (pending.length > MAX_EVENT_BYTES)
@@ -73,13 +79,21 @@ async function* valuesIn(path: string, signal: AbortSignal): AsyncGenerator<Foun
     return found.splice(0);
   }
   let wanted = BATCH_LENGTH;
-  for await (const piece of input.text(undefined)) {
-    pending += piece;
-    if (pending.length < wanted) continue;
-    yield frame(false);
-    wanted = pending.length + BATCH_LENGTH;
+  try {
+    for await (const piece of input.text(undefined)) {
+      pending += piece;
+      if (pending.length < wanted) continue;
+      yield frame(false);
+      wanted = pending.length + BATCH_LENGTH;
+    }
+    yield frame(true);
+  } catch (cause) {
+    // The reader's own hints name options of a manifest.
+    if (!(cause instanceof RowprintError && cause.code === "bad_data")) throw cause;
+    const hint =
+      "Nothing was imported. The file must be whole, in UTF-8, and plain JSON or JSON Lines.";
+    throw new RowprintError("bad_data", cause.message, { hint, cause });
   }
-  yield frame(true);
 }
 
 function parseEvent({ text, place }: Found): LineageEvent {
@@ -91,6 +105,10 @@ function parseEvent({ text, place }: Found): LineageEvent {
     throw new RowprintError("bad_data", `${place}: this is not valid JSON`, { hint });
   }
   const { data: event, error } = LineageEvent.safeParse(value);
+  if (error && Page.safeParse(value).success)
+    throw new RowprintError("bad_data", `${place}: this is an object around a list of events`, {
+      hint: "Nothing was imported. Save the list alone, as `jq .events` prints it.",
+    });
   if (error) {
     const { path = [], message = "" } = error.issues[0] ?? {};
     const key = formatPath(path.filter((step) => typeof step !== "symbol")) || "it";
@@ -116,7 +134,7 @@ function parseEvent({ text, place }: Found): LineageEvent {
 
 /** The text is kept, since parsing would round the numbers in its facets. */
 function storable(found: Found): StorableEvent {
-  const text = found.text.replaceAll(PASSWORD, "$1$2***").replaceAll(/\s*[\r\n]\s*/g, "");
+  const text = found.text.replaceAll(/[\r\n]\s*/g, "");
   const { eventTime, eventType, run, job } = JSON.parse(text) as StorableEvent;
   return { eventTime, eventType, run, job, text };
 }

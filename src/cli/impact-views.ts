@@ -1,6 +1,6 @@
 import { type Label, labelsFor } from "../lineage/formats/labels.ts";
 import type { Direction } from "../lineage/graph/graph.ts";
-import type { Dependent, Impact } from "../lineage/graph/impact.ts";
+import type { Dependent, Impact, Source } from "../lineage/graph/impact.ts";
 import type { Channel } from "./terminal/channel.ts";
 import { escapeText } from "./terminal/escape.ts";
 import { countOf } from "./terminal/format.ts";
@@ -8,9 +8,7 @@ import { tableLines, titled } from "./terminal/table.ts";
 
 const inWords = (effect: string | null) => effect?.replaceAll("_", " ") ?? "";
 
-type Reached = Impact["upstream"]["all"][number];
-
-function nameOf(reached: Reached, label: Label): string {
+function nameOf(reached: Dependent | Source, label: Label): string {
   return `${reached.type === "job" ? "job " : ""}${label(reached)}${reached.certain ? "" : " (possibly)"}`;
 }
 
@@ -38,15 +36,20 @@ function upstreamLines(
   label: Label,
   out: Channel,
 ): string[] {
-  const row = (role: string) => (each: Reached) => [
-    role,
+  const isOrigin = new Set(origins);
+  const row = (role: string) => (each: Source) => [
     nameOf(each, label),
+    role,
+    each.gives,
     each.owner ?? "",
     each.path.map(label).join(" → "),
   ];
   return tableLines(
-    titled("source", "", "owner", "path"),
-    [...immediate.map(row("immediate")), ...origins.map(row("origin"))],
+    titled("source", "is", "gives", "owner", "path"),
+    [
+      ...immediate.filter((each) => !isOrigin.has(each)).map(row("immediate")),
+      ...origins.map((each) => row(each.depth === 1 ? "immediate, origin" : "origin")(each)),
+    ],
     out,
   );
 }

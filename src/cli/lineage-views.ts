@@ -32,9 +32,13 @@ export function lineageTree({ walks, names, view }: Lineage, label: Label, out: 
     ],
     ({ to }) => label(to),
   );
+  const byName = names.order();
+  const decidesRows = ({ edge }: Step) => Number(edge.to.column === null);
   function branches(visit: Visit, isUp: boolean): Branch[] {
     const steps = groupBy(
-      visit.onward.filter(({ far }) => far.id !== NO_DATASET),
+      visit.onward
+        .filter(({ far }) => far.id !== NO_DATASET)
+        .toSorted((a, b) => decidesRows(a) - decidesRows(b) || byName(a.far, b.far)),
       ({ far }) => far,
     );
     const own = isUp ? (remarks.get(label(names.end(visit))) ?? []) : [];

@@ -2,7 +2,7 @@ import type { Declarations } from "../manifest/declarations.ts";
 import type { Project } from "../manifest/pipeline.ts";
 import { PROJECT_FILE } from "../manifest/project.ts";
 import { datasetKey, distinctDatasets, nameOf } from "../model/dataset.ts";
-import { groupBy } from "../model/lists.ts";
+import { distinctBy, groupBy } from "../model/lists.ts";
 import { isTechnical } from "../model/technical.ts";
 import { ANY_COLUMN } from "../model/transformation.ts";
 import type { Store } from "../store/store.ts";
@@ -10,12 +10,23 @@ import type { Mapping } from "./derivation.ts";
 import type { JobDescription } from "./description.ts";
 import { TERM_JOB_PREFIX } from "./graph/business.ts";
 import { GLOSSARY_TERM } from "./graph/claims.ts";
+import type { JobNode } from "./graph/graph.ts";
 import { KnownTables } from "./known-tables.ts";
 import { namesIn, type Referent, Referents } from "./references.ts";
 import { presentGraph, stateJobs } from "./statements.ts";
 
 /** The namespace of the jobs that the project file declares. */
-export const DECLARED = "declared";
+const DECLARED = "declared";
+const MAPPING = "mapping.declared";
+const CONSUMER = "consumer.";
+
+/** A pipeline may have that namespace too. */
+export function isDeclared({ namespace, type = "" }: JobNode): boolean {
+  return (
+    namespace === DECLARED &&
+    (type === MAPPING || type === GLOSSARY_TERM || type.startsWith(CONSUMER))
+  );
+}
 
 function shown({ dataset, column, columns }: Referent): Mapping[] {
   const names =
@@ -36,7 +47,7 @@ function consumerJobs({ consumers = [] }: Declarations, referents: Referents): J
     return {
       namespace: DECLARED,
       name: `${type}.${name}`,
-      type: `consumer.${type}`,
+      type: CONSUMER + type,
       ...about,
       inputs: distinctDatasets(read.map(({ dataset }) => dataset)),
       outputs: [{ namespace: type, name, type, ...about, derivation }],
@@ -46,15 +57,18 @@ function consumerJobs({ consumers = [] }: Declarations, referents: Referents): J
 
 /** A job for each target, since a job's every input counts as feeding its every output. */
 function mappingJobs({ mappings = [] }: Declarations, referents: Referents): JobDescription[] {
-  const named = mappings.map((each) => ({
-    ...each,
-    name: `${each.job ?? "mapping"}.${referents.resolve(each.to, "column", true).dataset.name}`,
-  }));
+  const named = mappings.map((each) => {
+    const { to } = referents.ends(each);
+    referents.learn([to.dataset]);
+    const ofTable = to.column === undefined ? each.logic : undefined;
+    return { ...each, ofTable, name: `${each.job ?? "mapping"}.${to.dataset.name}` };
+  });
   return [...groupBy(named, ({ name }) => name)].map(([name, same]) => ({
     namespace: DECLARED,
     name,
-    type: "mapping.declared",
+    type: MAPPING,
     owner: same.find(({ owner }) => owner)?.owner,
+    description: same.flatMap(({ ofTable }) => ofTable ?? []).join("\n"),
     ...referents.flows(same),
   }));
 }
@@ -80,6 +94,28 @@ function termJobs({ glossary = {} }: Declarations, referents: Referents): JobDes
       outputs: [],
     };
   });
+}
+
+/** Backends draw a column's edge only if the schemas at both its ends name the column. */
+function withSchemas(job: JobDescription, known: KnownTables): JobDescription {
+  const mappings = job.outputs.flatMap(({ derivation }) => derivation?.mappings ?? []);
+  const read = groupBy(
+    mappings.flatMap(({ from }) => from),
+    datasetKey,
+  );
+  const schemaOf = (names: string[]) =>
+    [...new Set(names)].flatMap((name) => (name === ANY_COLUMN ? [] : { name }));
+  return {
+    ...job,
+    inputs: job.inputs.map((input) => {
+      const named = known.get(input)?.columns ? [] : (read.get(datasetKey(input)) ?? []);
+      return { ...input, columns: schemaOf(named.map(({ column }) => column)) };
+    }),
+    outputs: job.outputs.map((output) => {
+      const filled = output.derivation?.mappings.map(({ to }) => to) ?? [];
+      return { ...output, columns: schemaOf([...(known.get(output)?.columns ?? []), ...filled]) };
+    }),
+  };
 }
 
 export function declaresAnything({ declarations }: Project): boolean {
@@ -109,6 +145,11 @@ export async function recordDeclarations(
     ...consumerJobs(declarations, referents),
     ...termJobs(declarations, referents),
   ];
+  for (const [name, same] of groupBy(jobs, (job) => job.name))
+    if (same.length > 1)
+      doubts.add(`${name} is declared twice, and only the first counts. Rename one.`);
   for (const doubt of doubts) warn(`${PROJECT_FILE}: ${doubt}`);
-  return stateJobs(store, jobs, await graph.jobsIn(DECLARED));
+  const earlier = (await graph.jobsIn(DECLARED)).filter(isDeclared);
+  const stated = distinctBy(jobs, ({ name }) => name).map((job) => withSchemas(job, known));
+  return stateJobs(store, stated, earlier, { asRuns: true });
 }

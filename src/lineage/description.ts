@@ -1,8 +1,9 @@
 import { type Dataset, nameOf } from "../model/dataset.ts";
+import { idAsUuid, newId } from "../model/ids.ts";
 import { redact, secretsIn } from "../model/secrets.ts";
-import type { Timestamp } from "../model/time.ts";
+import { now, type Timestamp } from "../model/time.ts";
 import { columnLineage, type Derivation } from "./derivation.ts";
-import { datasetFacets, type Facets, jobFacets, PRODUCER } from "./facets.ts";
+import { datasetFacets, type Facets, jobFacets, PRODUCER, runFacets } from "./facets.ts";
 import { type ColumnNote, TAGS } from "./graph/facts.ts";
 
 export interface DatasetDescription extends Dataset {
@@ -108,6 +109,18 @@ export function jobEvent(job: JobDescription, eventTime: Timestamp) {
     inputs: job.inputs.map(describeDataset),
     outputs: job.outputs.map(describeDataset),
   };
+}
+
+/** The same as a run that did nothing, since Marquez keeps column lineage only from runs. */
+export function declarationEvents(job: JobDescription) {
+  const run = { runId: idAsUuid(newId()), facets: runFacets({ rowprint_declared: {} }) };
+  const event = (eventType: "START" | "COMPLETE", told: JobDescription) => ({
+    eventType,
+    ...jobEvent(told, now()),
+    schemaURL: eventSchema("RunEvent"),
+    run,
+  });
+  return [event("START", { ...job, inputs: [], outputs: [] }), event("COMPLETE", job)];
 }
 
 export function retirementEvent(

@@ -29,6 +29,7 @@ export const runFacets = facetsOf({
   errorMessage: standard("1-0-1", "ErrorMessageRunFacet"),
   processing_engine: standard("1-1-1", "ProcessingEngineRunFacet"),
   traceCorrelation: "urn:rowprint:facets:1-0-0:TraceCorrelationRunFacet",
+  rowprint_declared: "urn:rowprint:facets:1-0-0:RowprintDeclaredRunFacet",
 });
 
 export const jobFacets = facetsOf({

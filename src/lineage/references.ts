@@ -9,6 +9,7 @@ import {
 } from "../model/dataset.ts";
 import { groupBy } from "../model/lists.ts";
 import { nearest } from "../model/spelling.ts";
+import { ANY_COLUMN } from "../model/transformation.ts";
 import type { Mapping } from "./derivation.ts";
 import type { DatasetDescription } from "./description.ts";
 import { foldColumn } from "./graph/graph.ts";
@@ -104,27 +105,27 @@ export class Referents {
       : this.#table(reference, mayBeNew);
   }
 
+  /** What is filled from whole tables is likely a table itself. */
+  ends({ from = [], to }: DeclaredMapping): { to: Referent; from: Referent[] } {
+    const isTable = (each: Reference) => this.resolve(each, "column", true).column === undefined;
+    const isWhole = from.length > 0 && from.every(isTable);
+    const target = this.resolve(to, isWhole ? "dataset" : "column", true);
+    const likely = target.column === undefined ? "dataset" : "column";
+    return { to: target, from: from.map((each) => this.resolve(each, likely, true)) };
+  }
+
   /** The datasets that these mappings read, and those that they write. */
   flows(mappings: DeclaredMapping[]): { inputs: Dataset[]; outputs: DatasetDescription[] } {
-    const resolved = mappings.map((declared) => {
-      const to = this.resolve(declared.to, "column", true);
-      return {
-        declared,
-        to,
-        from: (declared.from ?? []).map((each) =>
-          this.resolve(each, to.column ? "column" : "dataset", true),
-        ),
-      };
-    });
+    const resolved = mappings.map((declared) => ({ declared, ...this.ends(declared) }));
     const outputs = [...groupBy(resolved, ({ to }) => datasetKey(to.dataset)).values()].flatMap(
       (same) => {
-        const ofColumns = same.flatMap(({ declared, to, from }) =>
-          to.column === undefined ? [] : mappingOf(declared, to.column, from),
-        );
-        const derivation =
-          ofColumns.length > 0
-            ? { mappings: ofColumns, influences: [], unresolved: [] }
-            : undefined;
+        const own = same.map(({ declared, to, from }) => mappingOf(declared, to.column, from));
+        const derivation = same.some(
+          ({ declared, to, from }) =>
+            declared.masks || [to, ...from].some(({ column }) => column !== undefined),
+        )
+          ? { mappings: own, influences: [], unresolved: [] }
+          : undefined;
         return same.slice(0, 1).map(({ to }) => ({ ...nameOf(to.dataset), derivation }));
       },
     );
@@ -137,13 +138,18 @@ export class Referents {
 
 function mappingOf(
   { transformation, logic, masks }: DeclaredMapping,
-  to: string,
+  to: string | undefined,
   from: Referent[],
 ): Mapping {
-  const usual = from.length === 1 && !logic ? "direct_copy" : "calculation";
+  const isKnown = to !== undefined && from.every(({ column }) => column !== undefined);
+  const usual = !isKnown
+    ? "unresolved"
+    : from.length === 1 && !logic
+      ? "direct_copy"
+      : "calculation";
   return {
-    to,
-    from: from.map(({ dataset, column = "*" }) => ({ ...dataset, column, masking: masks })),
+    to: to ?? ANY_COLUMN,
+    from: from.map(({ dataset, column = ANY_COLUMN }) => ({ ...dataset, column, masking: masks })),
     transformation: from.length === 0 ? "generated" : (transformation ?? usual),
     expression: logic,
   };

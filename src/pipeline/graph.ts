@@ -1,4 +1,4 @@
-import { DECLARED, declaresAnything, recordDeclarations } from "../lineage/declared.ts";
+import { declaresAnything, isDeclared, recordDeclarations } from "../lineage/declared.ts";
 import { retirementEvent } from "../lineage/description.ts";
 import { listJobs } from "../lineage/graph/details.ts";
 import { bestMatches, notOne } from "../lineage/graph/find.ts";
@@ -34,19 +34,19 @@ export async function withGraph<T>(
   return await work(await Graph.read(store, asOf), store);
 }
 
-export function findJob(text: string, jobs: JobNode[]): JobNode {
+export function findJob(text: string, jobs: JobNode[], at?: Timestamp): JobNode {
   const matches = bestMatches(text, jobs);
   const named = matches.filter(({ name }) => name === text);
   const [only, ...more] = named.length > 0 ? named : matches;
   if (only && more.length === 0) return only;
-  throw notOne("job", text, matches, jobs);
+  throw notOne("job", text, matches, jobs, at);
 }
 
 /** The job, and those that run within it. */
 export async function jobsToRetire(graph: Graph, text: string): Promise<JobNode[]> {
   const jobs = await listJobs(graph);
   const job = findJob(text, jobs);
-  if (job.namespace === DECLARED)
+  if (isDeclared(job))
     throw new RowprintError("usage", `${job.name} is declared in ${PROJECT_FILE}`, {
       hint: "Remove it there.",
     });

@@ -84,16 +84,16 @@ export class EventLog {
   /** The latest event of a job or a run, as JSON text. With the type null, of those that have no run. */
   async last(
     of: { namespace: string; name: string } | { runId: string },
-    type: "COMPLETE" | null,
+    type: "COMPLETE" | "any" | null,
   ): Promise<string | undefined> {
     const events = this.#db
       .selectFrom("events")
       .select("body")
       .orderBy("event_id", "desc")
       .limit(1);
-    const typed = type
-      ? events.where("event_type", "=", type)
-      : events.where("run_uuid", "is", null);
+    const typed = events
+      .$if(type === "COMPLETE", (query) => query.where("event_type", "=", type))
+      .$if(type === null, (query) => query.where("run_uuid", "is", null));
     const own =
       "runId" in of
         ? typed.where("run_uuid", "=", of.runId)

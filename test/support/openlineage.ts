@@ -17,6 +17,16 @@ const TRACE_CORRELATION = {
   required: ["trace_id", "span_id"],
 };
 
+/** These say all that they have to by being there. */
+const MARKS = [
+  ["rowprint_declared", "RowprintDeclaredRunFacet", "RunFacet"],
+  ["rowprint_retired", "RowprintRetiredJobFacet", "JobFacet"],
+].map(([key, name, kind]) => ({
+  $id: `urn:rowprint:facets:1-0-0:${name}`,
+  allOf: [{ $ref: `${CORE}#/$defs/${kind}` }],
+  properties: { [key]: {} },
+}));
+
 /** Skips the test whose context this is, saying why, if the specification is not at hand. */
 export function skipWithoutSpec({ skip }) {
   skip(!existsSync(SPEC), `OpenLineage's JSON Schemas are not in ${SPEC}`);
@@ -27,7 +37,9 @@ let loaded;
 function loadSpec() {
   const read = (...parts) => JSON.parse(readFileSync(join(SPEC, ...parts), "utf8"));
   const ajv = addFormats(new Ajv2020({ strict: false, allErrors: true }));
-  const facets = readdirSync(join(SPEC, "facets")).map((name) => read("facets", name));
+  const facets = readdirSync(join(SPEC, "facets"))
+    .map((name) => read("facets", name))
+    .concat(MARKS);
   ajv.addSchema([read("OpenLineage.json"), ...facets, TRACE_CORRELATION]);
   const keys = new Map(facets.map(({ $id, properties }) => [$id, Object.keys(properties ?? {})]));
   return { ajv, keys: keys.set(TRACE_CORRELATION.$id, ["traceCorrelation"]) };

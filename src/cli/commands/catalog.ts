@@ -117,7 +117,7 @@ export function jobs(
       );
       return EXIT.done;
     }
-    const found = await jobDetails(graph, findJob(text, all));
+    const found = await jobDetails(graph, findJob(text, all, graph.at));
     const {
       name,
       namespace,

@@ -53,9 +53,11 @@ function layOut({ nodes, edges }: Drawn, label: Label): { boxes: Box[]; arrows: 
   return { boxes, arrows: distinctBy(arrows, (arrow) => JSON.stringify(arrow)) };
 }
 
-/** Mermaid reads HTML and Markdown in a label, so all but plain characters become entities. */
+/** Mermaid reads HTML and Markdown in a label. A space or a dash is plain unless it starts the text. */
+const MERMAID_MARKUP = /[^\p{L}\p{N} .,/_-]|(?<![a-z\d])_|_(?![a-z\d])|^[ -]|(?<=^\d+|www)\./giu;
+
 function mermaidText(text: string): string {
-  return `"${text.replaceAll(/[^\p{L}\p{N} .,/-]/gu, (found, at: number) => (found === "_" && /^[a-z\d]_[a-z\d]$/i.test(text.slice(at - 1, at + 2)) ? found : `#${found.codePointAt(0)};`)) || " "}"`;
+  return `"${text.replaceAll(MERMAID_MARKUP, (found) => `#${found.codePointAt(0)};`) || " "}"`;
 }
 
 export function mermaid(view: Drawn, label: Label): string[] {

@@ -71,12 +71,15 @@ export async function glossaryOf(graph: Graph): Promise<Glossary> {
     [...bindings.map(({ end }) => end), ...flows.flatMap(({ path }) => path)],
     [],
   );
+  const byName = names.order();
   return {
     terms: terms.map((name) => ({
       name,
       description: defined.get(name)?.description ?? null,
       owner: defined.get(name)?.owner ?? null,
-      columns: endsOf(name).map((end) => names.end(end)),
+      columns: endsOf(name)
+        .toSorted(byName)
+        .map((end) => names.end(end)),
     })),
     flows: flows.map(({ path, ...flow }) => ({ ...flow, path: path.map((end) => names.end(end)) })),
   };
@@ -134,16 +137,22 @@ export async function exposuresOf(graph: Graph, only?: End[]): Promise<Exposure[
     spreads.map(({ origin }) => origin),
     spreads.flatMap(({ edges }) => edges),
   );
+  const byName = names.order();
+  spreads.sort(
+    ({ origin: a }, { origin: b }) => byName(a, b) || compareText(a.column ?? "", b.column ?? ""),
+  );
   return spreads.map(({ origin, reached }) => ({
     origin: names.end(origin),
-    reaches: reached.map(({ visit, status }) => ({
-      ...names.end(visit),
-      status,
-      owner:
-        names.datasets.get(visit.id)?.owner ??
-        names.jobs.get(visit.by?.edge.job ?? "")?.owner ??
-        null,
-      path: pathTo(visit).map((end) => names.end(end)),
-    })),
+    reaches: reached
+      .toSorted((a, b) => a.visit.depth - b.visit.depth || byName(a.visit, b.visit))
+      .map(({ visit, status }) => ({
+        ...names.end(visit),
+        status,
+        owner:
+          names.datasets.get(visit.id)?.owner ??
+          names.jobs.get(visit.by?.edge.job ?? "")?.owner ??
+          null,
+        path: pathTo(visit).map((end) => names.end(end)),
+      })),
   }));
 }

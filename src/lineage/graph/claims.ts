@@ -131,7 +131,7 @@ export function afterRun(before: Claims, run: RunSummary): { claims: Claims; nod
   const isAboutDataset = run.job.namespace === DATASET_EVENTS;
   const isDeclared = row.state === "declared" && !isAboutDataset;
   const saysAll = isDeclared || facets.jobType?.integration === "ROWPRINT";
-  const next = new Restatement(before, saysAll);
+  const next = new Restatement(isDeclared ? new Map() : before, saysAll);
   const links = [...before.values()].filter(({ kind }) => kind === "link");
   const earlier = next.earlier<JobFacts>("job");
   const facts = { ...(!saysAll && earlier), ...jobFacts(run) };

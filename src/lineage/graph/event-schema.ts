@@ -91,6 +91,7 @@ export type JobFacets = z.output<typeof JobFacets>;
 export const RunFacets = z.object({
   errorMessage: loose(z.object({ message: z.string() })),
   parent: loose(z.object({ job: Name })),
+  rowprint_declared: loose(z.object({})),
 });
 
 const Facets = z.record(z.string(), z.unknown()).nullish();

@@ -2,6 +2,7 @@ import type { Dataset } from "../../model/dataset.ts";
 import { RowprintError } from "../../model/errors.ts";
 import { distinctBy } from "../../model/lists.ts";
 import { nearest } from "../../model/spelling.ts";
+import type { Timestamp } from "../../model/time.ts";
 import { ANY_COLUMN } from "../../model/transformation.ts";
 import { foldColumn, type Graph } from "./graph.ts";
 import { endsWithParts, fullName, partsOf, tailOf } from "./names.ts";
@@ -28,6 +29,7 @@ export function notOne(
   text: string,
   matches: Dataset[],
   all: Dataset[],
+  at: Timestamp | undefined,
 ): RowprintError {
   if (matches.length > 1) {
     const names = matches.map(fullName).toSorted();
@@ -44,11 +46,11 @@ export function notOne(
   }
   const ending = ({ name }: Dataset) => partsOf(name).slice(-partsOf(text).length).join(".");
   const meant = nearest(text, new Set(all.map(ending)));
-  const usual =
-    all.length > 0
-      ? `\`rowprint ${what}s\` lists them.`
-      : "The graph is empty. Run a pipeline, or import lineage.";
-  return new RowprintError("usage", `No ${what} matches ${text}`, {
+  const whenEmpty = at
+    ? "The graph was empty then. Give --as-of a later time."
+    : "The graph is empty. Run a pipeline, or import lineage.";
+  const usual = all.length > 0 ? `\`rowprint ${what}s\` lists them.` : whenEmpty;
+  return new RowprintError("usage", `No ${what} matches ${text}${at ? ` as of ${at}` : ""}`, {
     hint: meant ? `Did you mean ${meant}?` : usual,
   });
 }
@@ -60,12 +62,13 @@ export async function findDataset(graph: Graph, text: string): Promise<string> {
   const ids = new Set(bestMatches(text, names).map(({ node_id }) => graph.mainId(node_id)));
   const [only] = ids;
   if (only && ids.size === 1) return only;
-  throw notOne("dataset", text, [...(await graph.datasets(ids)).values()], names);
+  throw notOne("dataset", text, [...(await graph.datasets(ids)).values()], names, graph.at);
 }
 
 /** The column's own spelling. Any name passes where the dataset's columns are not known. */
 export async function findColumnOf(graph: Graph, id: string, text: string): Promise<string> {
-  const schema = ((await graph.columns([id])).get(id) ?? []).map(({ name }) => name);
+  const columns = (await graph.columns([id])).get(id) ?? [];
+  const schema = columns.map(({ name }) => name);
   if (schema.includes(text)) return text;
   const inEdges = async (direction: "up" | "down") =>
     (await graph.links([id], direction, "columns")).flatMap(({ edges = [] }) =>
@@ -77,7 +80,8 @@ export async function findColumnOf(graph: Graph, id: string, text: string): Prom
   );
   const found = known.find((name) => foldColumn(name) === foldColumn(text));
   if (found) return found;
-  if (known.length === 0 || (schema.length === 0 && known.includes(ANY_COLUMN))) return text;
+  const isWhole = columns.some(({ type }) => type);
+  if (known.length === 0 || (!isWhole && known.includes(ANY_COLUMN))) return text;
   const meant = nearest(text, known);
   const { name = "" } = (await graph.datasets([id])).get(id) ?? {};
   throw new RowprintError("usage", `${name} has no column ${text}`, {

@@ -52,29 +52,32 @@ function columnsFrom(schemas: SchemaFacts[], notes: ColumnNote[]): GraphColumn[]
   );
   const noted = groupBy(notes, ({ name }) => foldColumn(name));
   // A schema with types comes from the table itself, and one without from SQL that fills some of it.
-  const whole = schemas.findLast(({ fields }) => fields.some(({ type }) => type)) ?? schemas.at(-1);
-  return distinctBy([...(whole?.fields ?? []), ...notes], ({ name }) => foldColumn(name)).map(
-    ({ name }) => {
-      const [fields, own] = [said.get(foldColumn(name)) ?? [], noted.get(foldColumn(name)) ?? []];
-      return {
-        name,
-        type: fields.findLast(({ type }) => type)?.type,
-        description: fields.findLast(({ description }) => description)?.description,
-        key: own.some(({ key }) => key),
-        sensitive: own.some(({ sensitive }) => sensitive),
-        terms: [...new Set(own.flatMap(({ terms = [] }) => terms))],
-        rules: [...new Set(own.flatMap(({ rules = [] }) => rules))],
-      };
-    },
-  );
+  const whole = schemas.findLast(({ fields }) => fields.some(({ type }) => type));
+  const parts = schemas.filter(({ isWritten }) => isWritten === schemas.at(-1)?.isWritten);
+  const listed = whole?.fields ?? parts.flatMap(({ fields }) => fields);
+  return distinctBy([...listed, ...notes], ({ name }) => foldColumn(name)).map(({ name }) => {
+    const [fields, own] = [said.get(foldColumn(name)) ?? [], noted.get(foldColumn(name)) ?? []];
+    return {
+      name,
+      type: fields.findLast(({ type }) => type)?.type,
+      description: fields.findLast(({ description }) => description)?.description,
+      key: own.some(({ key }) => key),
+      sensitive: own.some(({ sensitive }) => sensitive),
+      terms: [...new Set(own.flatMap(({ terms = [] }) => terms))],
+      rules: [...new Set(own.flatMap(({ rules = [] }) => rules))],
+    };
+  });
 }
 
 /** The lineage graph at one time. Datasets go by their main ids. */
 export class Graph {
+  /** Undefined for the present. */
+  readonly at: Timestamp | undefined;
   readonly #reader: GraphReader;
   readonly #aliases: Aliases;
 
-  private constructor(reader: GraphReader, aliases: Aliases) {
+  private constructor(reader: GraphReader, aliases: Aliases, at: Timestamp | undefined) {
+    this.at = at;
     this.#reader = reader;
     this.#aliases = aliases;
   }
@@ -82,7 +85,7 @@ export class Graph {
   /** Shows what has been projected; see `catchUp`. */
   static async read(store: Store, at?: Timestamp): Promise<Graph> {
     const reader = store.graphAt(at);
-    return new Graph(reader, await Aliases.read(reader));
+    return new Graph(reader, await Aliases.read(reader), at);
   }
 
   mainId(id: string): string {
@@ -145,6 +148,13 @@ export class Graph {
         return node;
       },
     );
+    // A job that fills a dropped table as it did before says nothing new, but makes a version.
+    for (const node of nodes.filter(({ isDropped }) => isDropped)) {
+      const [latest] = await this.versions(node.id, 1);
+      const said = claims.get(node.id) ?? [];
+      if (latest && said.every(({ valid_from }) => valid_from < latest.time))
+        node.isDropped = latest.change === "DROP";
+    }
     return new Map(nodes.toSorted(byName).map((node) => [node.id, node]));
   }
 

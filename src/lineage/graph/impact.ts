@@ -27,10 +27,15 @@ export interface Dependent extends Reached {
   };
 }
 
+export interface Source extends Reached {
+  /** `rows`: it gives the column no value, and only joins, filters or groups on the way. */
+  gives: "values" | "rows";
+}
+
 export interface Impact {
   subject: NamedEnd;
   downstream: Dependent[];
-  upstream: { immediate: Reached[]; origins: Reached[]; all: Reached[] };
+  upstream: { immediate: Source[]; origins: Source[]; all: Source[] };
 }
 
 /** These hand on a value as it is, and so its type. */
@@ -92,6 +97,22 @@ function dependentsOf(start: Visit, others: Visit[], names: Names): Dependent[] 
   }));
 }
 
+function sourcesOf(start: Visit, others: Visit[], names: Names): Impact["upstream"] {
+  const leadsToValue = ({ to }: Edge) => start.column === null || to.column !== null;
+  const giving = reachable(start, leadsToValue);
+  const describe = describer(start, "up", names);
+  const sources = others.map((visit) => ({
+    isOrigin: !visit.onward.some(({ edge, far }) => far !== visit && leadsToValue(edge)),
+    source: { ...describe(visit), gives: giving.has(visit) ? "values" : "rows" } satisfies Source,
+  }));
+  const all = sources.map(({ source }) => source);
+  return {
+    immediate: all.filter(({ depth }) => depth === 1),
+    origins: sources.flatMap(({ isOrigin, source }) => (isOrigin ? source : [])),
+    all,
+  };
+}
+
 export async function impactOf(
   graph: Graph,
   subject: End,
@@ -104,18 +125,12 @@ export async function impactOf(
   const [down, up] = [await walk("down"), await walk("up")];
   const names = await Names.read(graph, [subject], edgesOf([...down, ...up]));
   const [[below, ...dependents], [above, ...sources]] = [down, up];
-  const all = above ? sources.map(describer(above, "up", names)) : [];
-  const isOrigin = (visit: Visit | undefined) =>
-    !visit?.onward.some(
-      ({ edge, far }) => far !== visit && (subject.column === null || edge.to.column !== null),
-    );
+  const byName = names.order();
+  for (const visits of [dependents, sources])
+    visits.sort((a, b) => a.depth - b.depth || byName(a, b));
   return {
     subject: names.end(subject),
     downstream: below ? dependentsOf(below, dependents, names) : [],
-    upstream: {
-      immediate: all.filter(({ depth }) => depth === 1),
-      origins: all.filter((_, index) => isOrigin(sources[index])),
-      all,
-    },
+    upstream: above ? sourcesOf(above, sources, names) : { immediate: [], origins: [], all: [] },
   };
 }

@@ -15,6 +15,7 @@ const DEFAULT_PORTS = new Map([
   ["mssql", 1433],
   ["oracle", 1521],
   ["kafka", 9092],
+  ["mongodb", 27_017],
 ]);
 
 const BUCKET_SCHEMES = ["s3", "gs", "hdfs", "abfss", "wasbs"];
@@ -36,11 +37,15 @@ export function canonical({ namespace, name }: Dataset): Dataset {
   if (BUCKET_SCHEMES.includes(scheme))
     return { namespace: `${scheme}://${authority}`, name: trimSlashes(`${path}/${name}`) || "/" };
   const port = DEFAULT_PORTS.get(scheme);
-  if (port === undefined) return { namespace, name };
-  const host = authority.slice(authority.lastIndexOf("@") + 1).toLowerCase();
+  const address = authority.slice(authority.lastIndexOf("@") + 1);
+  if (port === undefined) return { namespace: namespace.replace(authority, () => address), name };
+  // JDBC puts SQL Server's settings behind the port.
+  const host = address.replace(/;.*/s, "").toLowerCase();
+  const server = `${scheme}://${/:\d+$/.test(host) ? host : `${host}:${port}`}`;
   const database = trimSlashes(path);
+  if (scheme === "mongodb") return { namespace: database ? `${server}/${database}` : server, name };
   return {
-    namespace: `${scheme}://${/:\d+$/.test(host) ? host : `${host}:${port}`}`,
+    namespace: server,
     name: database && !name.startsWith(`${database}.`) ? `${database}.${name}` : name,
   };
 }

@@ -61,16 +61,20 @@ function summarise(job: NodeRow, run_key: string, unordered: LineageEvent[]): Ru
     (a, b) =>
       compareText(a.eventTime, b.eventTime) ||
       rank(a) - rank(b) ||
-      compareText(a.eventType ?? "", b.eventType ?? ""),
+      compareText(a.eventType ?? "", b.eventType ?? "") ||
+      compareText(JSON.stringify(a), JSON.stringify(b)),
   );
   const started_at = events[0]?.eventTime ?? "";
   const ending = events.findLast(({ eventType }) => ENDINGS.has(eventType));
-  const { errorMessage, parent } = RunFacets.parse(merged(events.map(({ run }) => run?.facets)));
+  const { errorMessage, parent, rowprint_declared } = RunFacets.parse(
+    merged(events.map(({ run }) => run?.facets)),
+  );
+  const isRun = events[0]?.run && !rowprint_declared;
   return {
     row: {
       job_id: job.node_id,
       run_key,
-      state: events[0]?.run ? (ENDINGS.get(ending?.eventType) ?? "running") : "declared",
+      state: isRun ? (ENDINGS.get(ending?.eventType) ?? "running") : "declared",
       started_at,
       ended_at: ending?.eventTime ?? null,
       stated_at: ending?.eventTime ?? started_at,

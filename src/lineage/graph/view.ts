@@ -86,6 +86,12 @@ export class Names {
     return { namespace, name, column };
   }
 
+  /** Compares ends by their datasets' names. */
+  order(): (a: { id: string }, b: { id: string }) => number {
+    const ranks = new Map([...this.datasets.keys()].map((id, rank) => [id, rank]));
+    return (a, b) => (ranks.get(a.id) ?? ranks.size) - (ranks.get(b.id) ?? ranks.size);
+  }
+
   job(id: string): Dataset {
     const { namespace = "", name = "" } = this.jobs.get(id) ?? {};
     return { namespace, name };
@@ -119,6 +125,8 @@ async function viewOf(
       `${endKey(from)} ${endKey(to)} ${job} ${transformation} ${expression}`,
   );
   const names = await Names.read(graph, [...ends, ...origins.map(({ to }) => ({ id: to }))], edges);
+  const byName = names.order();
+  edges.sort((a, b) => byName(a.to, b.to) || byName(a.from, b.from));
   const view: LineageView = {
     nodes: [...names.datasets.values()].map(viewNode),
     edges: edges.map((edge) => names.edge(edge)),

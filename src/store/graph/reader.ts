@@ -1,4 +1,5 @@
 import { sql } from "kysely";
+import { compareText } from "../../model/lists.ts";
 import type { Timestamp } from "../../model/time.ts";
 import type { Database } from "../tables.ts";
 import { chunked } from "./chunked.ts";
@@ -8,6 +9,18 @@ export type Claim = Pick<ClaimRow, "job_id" | "from_id" | "to_id" | "valid_from"
 export type End = "from_id" | "to_id";
 
 const ENDS = ["job_id", "from_id", "to_id"] as const;
+
+type Ends = Pick<ClaimRow, (typeof ENDS)[number]>;
+
+/** So that no answer depends on the database, or on the order in which events came. */
+async function inOrder<Row extends Ends>(rows: Promise<Row[]>): Promise<Row[]> {
+  return (await rows).toSorted(
+    (a, b) =>
+      compareText(a.to_id, b.to_id) ||
+      compareText(a.from_id, b.from_id) ||
+      compareText(a.job_id, b.job_id),
+  );
+}
 
 /** The graph's tables as they were at one time, or as they are now. */
 export class GraphReader {
@@ -34,9 +47,9 @@ export class GraphReader {
     only?: [column: End | "job_id", ids: Iterable<string>],
   ): Promise<Claim[]> {
     const claims = this.#holding(kind).select([...ENDS, "valid_from", "body"]);
-    return only
-      ? chunked(only[1], (chunk) => claims.where(only[0], "in", chunk))
-      : claims.execute();
+    return inOrder(
+      only ? chunked(only[1], (chunk) => claims.where(only[0], "in", chunk)) : claims.execute(),
+    );
   }
 
   origins(ids: Iterable<string>): Promise<Omit<Claim, "valid_from">[]> {
@@ -44,12 +57,13 @@ export class GraphReader {
     const links = this.#holding("link")
       .select([...ENDS, "body"])
       .where(sql`length(from_id)`, "=", 0);
-    return chunked(ids, (chunk) => links.where("to_id", "in", chunk));
+    return inOrder(chunked(ids, (chunk) => links.where("to_id", "in", chunk)));
   }
 
   /** Links without their columns, which are most of their size. */
-  bareLinks(end: End, ids: Iterable<string>): Promise<Pick<ClaimRow, (typeof ENDS)[number]>[]> {
-    return chunked(ids, (chunk) => this.#holding("link").select(ENDS).where(end, "in", chunk));
+  bareLinks(end: End, ids: Iterable<string>): Promise<Ends[]> {
+    const links = this.#holding("link").select(ENDS);
+    return inOrder(chunked(ids, (chunk) => links.where(end, "in", chunk)));
   }
 
   nodes(ids: Iterable<string>): Promise<NodeRow[]> {
@@ -87,6 +101,7 @@ export class GraphReader {
       .where("state", "!=", "declared")
       .$if(this.#at !== undefined, (query) => query.where("stated_at", "<=", this.#at ?? ""))
       .orderBy("stated_at", "desc")
+      .orderBy("run_key", "desc")
       .limit(limit)
       .execute();
   }
@@ -99,6 +114,7 @@ export class GraphReader {
       .where("dataset_id", "in", datasetIds)
       .$if(this.#at !== undefined, (query) => query.where("time", "<=", this.#at ?? ""))
       .orderBy("time", "desc")
+      .orderBy("run_key", "desc")
       .limit(limit)
       .execute();
   }

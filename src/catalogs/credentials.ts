@@ -1,0 +1,19 @@
+const NAME = String.raw`(?:passw(?:or)?d|pwd|secret|token|(?:api|access|secret|private)[_.-]?key|signature)`;
+const STRING_BODY = String.raw`(?:[^"\\]|\\.)+`;
+
+/** In each, the group is what comes before the secret. None matches across the end of a JSON string. */
+const PLACES = [
+  // In a URL, whose slashes some encoders escape.
+  String.raw`(:\\?/\\?/[^\s:/"]*:)[^\s/"]+(?=@)`,
+  // In a query string or a connection string.
+  String.raw`(${NAME}=)(?:'[^'"\\]*'|[^&;\s"\\]+)`,
+  // A setting, such as one of Spark's properties.
+  String.raw`((?:${NAME}|authorization)"\s*:\s*")${STRING_BODY}`,
+  // In the facet `environmentVariables`.
+  String.raw`(${NAME}"\s*,\s*"value"\s*:\s*")${STRING_BODY}`,
+].map((pattern) => new RegExp(pattern, "gi"));
+
+/** Blanks the passwords and tokens that other tools leave in their events. */
+export function withoutCredentials(json: string): string {
+  return PLACES.reduce((text, place) => text.replaceAll(place, "$1***"), json);
+}
