@@ -2,12 +2,17 @@ import { openProject, pipelineFromObject } from "./manifest/load.ts";
 import type { Manifest } from "./manifest/manifest-type.ts";
 import { formatTable } from "./model/dataset.ts";
 import type { RunResult } from "./model/load.ts";
+import type { JobRun, OwnJob } from "./model/own-job.ts";
 import { connectors } from "./pipeline/connectors.ts";
+import { startOwnJob } from "./pipeline/emitter.ts";
 import { runPipelines } from "./pipeline/run.ts";
 
 export type { Manifest } from "./manifest/manifest-type.ts";
 export { RowprintError } from "./model/errors.ts";
 export type { Load, RunResult } from "./model/load.ts";
+export type { JobRun, OwnJob } from "./model/own-job.ts";
+
+const emitWarning = (text: string) => process.emitWarning(text, "RowprintWarning");
 
 export interface RunOptions {
   /** The project's folder. By default it is found as the command line finds it. */
@@ -48,7 +53,7 @@ export async function run(manifest: Manifest, options: RunOptions = {}): Promise
   const { folder = process.cwd(), select, fullRefresh } = options;
   const project = await openProject({ project: options.project, folder }, connectors);
   const pipeline = pipelineFromObject(manifest, { project, folder }, connectors);
-  const warn = options.onWarning ?? ((text) => process.emitWarning(text, "RowprintWarning"));
+  const warn = options.onWarning ?? emitWarning;
   const result = await runPipelines([{ project, pipeline }], {
     select: select && [...select],
     fullRefresh,
@@ -57,4 +62,16 @@ export async function run(manifest: Manifest, options: RunOptions = {}): Promise
   });
   if (result.status !== "committed") throw new RunError(result);
   return result;
+}
+
+/** Puts the runs of a program's own jobs into the project's graph, and sends them to its backend. */
+export function emitter(options: Pick<RunOptions, "project" | "onWarning"> = {}): {
+  start(job: OwnJob): Promise<JobRun>;
+} {
+  return {
+    async start(job) {
+      const project = await openProject({ project: options.project }, connectors);
+      return startOwnJob(project, job, options.onWarning ?? emitWarning);
+    },
+  };
 }

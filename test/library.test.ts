@@ -26,7 +26,7 @@ function setUp(files) {
 }
 
 test("the package exports only what it promises", () => {
-  expect(Object.keys(rowprint).toSorted()).toEqual(["RowprintError", "RunError", "run"]);
+  expect(Object.keys(rowprint).toSorted()).toEqual(["RowprintError", "RunError", "emitter", "run"]);
 });
 
 test("N1: a program's records merge on their exact keys, and name their load", async () => {

@@ -27,7 +27,7 @@ import type { Store } from "../store/store.ts";
 export type { LoadJob };
 
 /** How long a finished run waits for the lineage backend and the collector together. */
-const DRAIN_MS = 3000;
+export const DRAIN_MS = 3000;
 
 /** Records a run as ledger rows, events and spans. Only the store can fail a call or slow it. */
 export interface RunJournal {
@@ -145,7 +145,11 @@ async function withKnownInputs(store: Store, draft: Draft): Promise<Draft> {
   return last ? withInputsOf(parseDraft(last), draft) : draft;
 }
 
-function openOutbox({ store, project, warn }: RunOptions): Outbox | undefined {
+export function openOutbox({
+  store,
+  project,
+  warn,
+}: Pick<RunOptions, "store" | "project" | "warn">): Outbox | undefined {
   const backend = backendOf(project);
   if (backend.kind === "invalid") warn(`OpenLineage events are kept, not sent: ${backend.reason}`);
   return backend.kind === "http" ? new Outbox(store, backend.endpoint, warn) : undefined;

@@ -26,6 +26,12 @@ describe("demo", () => {
     }
   });
 
+  test("follows a column to the report, and a cell to its lines in the files", async () => {
+    const { stdout } = await createProject().cli(["demo"]);
+    expect(stdout).toMatch(/Weekly revenue.*finance/);
+    expect(stdout).toMatch(/revenue = 638\.7.*2025-03-03\.csv.*line 4.*2025-03-04\.csv.*line 4/s);
+  });
+
   test("its suggestions work when pasted, though npm changed the folder", async () => {
     const project = createProject({ "shell/note.txt": "" });
     const { json } = await project.json(["demo", "it's a $demo"], {
@@ -44,7 +50,10 @@ describe("demo", () => {
       rows: json.rows.map(({ order_id, status }) => [order_id, status]),
     });
     const first = story(await project.json(["demo"]));
-    expect(first.counts).toEqual([[4, 5], [3]]);
+    expect(first.counts).toEqual([
+      [4, 4, 5, 5],
+      [3, 4, 5],
+    ]);
     expect(story(await project.json(["demo"]))).toEqual(first);
   });
 

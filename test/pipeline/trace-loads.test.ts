@@ -219,17 +219,14 @@ describe("the command trace", () => {
     const none = await p.json(["trace", "m.json", "t", "--where", "id = 9"]);
     expect([none.code, none.json, none.stderr]).toEqual([0, [], "No row of t fits.\n"]);
     const cut = await p.json(["trace", "m.json", "t", "--where", "true", "--limit", "1"]);
-    expect([cut.json.length, cut.stderr]).toEqual([
-      1,
-      expect.stringContaining("More than 1 rows fit"),
-    ]);
+    expect([cut.json.length, cut.stderr]).toEqual([1, expect.stringContaining("More rows fit")]);
   });
 
   test("names what is wrong with the question, and changes nothing", async () => {
     const p = tracing(DUCKDB, { "a.csv": CSV });
     await p.load(file("a.csv"), { table: "orders" });
     for (const [args, message] of [
-      [["ordrs", "--where", "true"], /Did you mean main\.orders/],
+      [["ordrs", "--where", "true"], /Did you mean orders/],
       [["orders", "--where", "nte = 1"], /--where: .*nte/],
       [["orders", "--where", "true); drop table orders; select (1"], /unbalanced/],
       [["orders", "--where", "true", "--column", "not"], /has no column not.*note/s],

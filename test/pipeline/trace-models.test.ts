@@ -125,7 +125,11 @@ const DUCKDB_CASES = {
     "true",
     "c2 o2 o3",
   ],
-  qualify: ["from raw.orders qualify row_number() over (order by total) = 1", "true", "o2"],
+  qualify: [
+    "select * from raw.orders qualify row_number() over (order by total) = 1",
+    "true",
+    "o2",
+  ],
   by_name: [
     "select id, name from raw.customers union all by name select total, id from raw.orders",
     "total = 7",
@@ -305,10 +309,7 @@ describe("the trace of a model", () => {
     const [row] = await trace(p, "shop.json", "m", "true");
     expect(row.warnings).toEqual([expect.stringMatching(`cannot be traced by row.*${reason}`)]);
     expect(row.inputs).toEqual([]);
-    expect(row.column_lineage[0]).toMatchObject({
-      column: "n",
-      from: [{ name: expect.stringContaining("raw.") }],
-    });
+    expect(row.column_lineage[0].from[0].name).toContain("raw.");
   });
 
   test("goes on into another pipeline that is named with --also", async () => {

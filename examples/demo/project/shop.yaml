@@ -1,4 +1,4 @@
-# A pipeline of two tables. Relative paths start at this file's folder.
+# A pipeline of two tables and two models. Relative paths start at this file's folder.
 name: shop
 owner: data-platform
 
@@ -14,6 +14,8 @@ tables:
       path: data/customers.jsonl
     sink:
       table: customers
+    columns:
+      name: { sensitive: true }
 
   # Each file is read once. A record replaces the row that has its order_id.
   - source:
@@ -27,3 +29,19 @@ tables:
         lineage:
           # Adds __rowprint__meta: the file and line of each row.
           features: { diagnostics: true }
+
+# SQL that runs after the loads. rowprint works out their order and their column lineage.
+models:
+  - name: sales
+    sql: |
+      select o.order_id, c.name as customer, c.city, o.total
+      from orders o join customers c using (customer_id)
+      where o.status <> 'refunded'
+
+  - name: revenue_by_city
+    description: What each city has bought
+    sql: |
+      select coalesce(city, 'Unknown') as city, sum(total) as revenue
+      from sales group by all
+    columns:
+      revenue: { term: Revenue }

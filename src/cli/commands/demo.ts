@@ -1,11 +1,15 @@
 import { join, resolve } from "node:path";
+import { impactOf } from "../../lineage/graph/impact.ts";
 import type { Json } from "../../model/json.ts";
 import type { RunResult } from "../../model/load.ts";
 import type { Column } from "../../model/types.ts";
 import { querySink } from "../../pipeline/query.ts";
 import { runPipelines } from "../../pipeline/run.ts";
+import { traceRows } from "../../pipeline/trace/trace.ts";
 import { claimDemoFolder } from "../demo-folder.ts";
 import { EXIT, type ExitCode } from "../failure.ts";
+import { findEnd, onGraph } from "../graphs.ts";
+import { impactLines } from "../impact-views.ts";
 import { openJob } from "../jobs.ts";
 import { loadLines, printRun } from "../load-views.ts";
 import { type Step, stepLines } from "../next-steps.ts";
@@ -16,10 +20,13 @@ import { commandLine, pathForShell } from "../shell.ts";
 import { readTemplate, writeTemplate } from "../templates.ts";
 import { escapeText } from "../terminal/escape.ts";
 import { tableLines } from "../terminal/table.ts";
+import { traceLines } from "../trace-views.ts";
 
 const MANIFEST = "shop.yaml";
 
 const ORDERS_SQL = "select order_id, item, status, __rowprint__load_id from orders order by 1";
+
+const KYOTO = { table: "revenue_by_city", where: "city = 'Kyoto'", column: "revenue" };
 
 const LEDGER_SQL =
   "select order_id, strategy, committed_at from orders " +
@@ -46,8 +53,15 @@ export async function demo(dir: string | undefined, session: Session): Promise<E
   const runs: RunResult[] = [];
   const days = [
     // A refresh, so that a second demo in this folder tells the same story.
-    { title: "1. Load customers (JSON Lines) and orders (CSV) into DuckDB", fullRefresh: true },
-    { title: "2. A new file of orders arrives: merge it", files: nextDay, select: ["orders"] },
+    {
+      title: "1. Load customers (JSON Lines) and orders (CSV) into DuckDB, and run two models",
+      fullRefresh: true,
+    },
+    {
+      title: "2. A new file of orders arrives: merge it",
+      files: nextDay,
+      select: ["orders", "sales", "revenue_by_city"],
+    },
   ];
   for (const { title, files, ...flags } of days) {
     await heading(title);
@@ -79,6 +93,18 @@ export async function demo(dir: string | undefined, session: Session): Promise<E
   await heading("3. Every row names the load that last wrote it");
   await show(tableLines(headingsOf(columns), cells, out));
 
+  const impact = await onGraph({}, session, async (graph) =>
+    impactOf(graph, await findEnd(graph, "orders", "total"), ["down"]),
+  );
+  await heading("4. What would a change to orders.total break?");
+  await show(impactLines(impact, ["down"], folder, out));
+
+  const trace = await withReporter(session, (options) =>
+    traceRows(job, [], { ...KYOTO, limit: 100 }, options),
+  );
+  await heading("5. Where does Kyoto's revenue come from?");
+  await show(traceLines(trace, folder, out));
+
   const next = nextSteps(folder);
   await heading("Try next");
   await say(...stepLines(next, out), "");
@@ -86,7 +112,7 @@ export async function demo(dir: string | undefined, session: Session): Promise<E
     const records = rows.map((row) =>
       Object.fromEntries(columns.map(({ name }, at) => [name, row[at]])),
     );
-    await session.printJson({ project: folder, runs, rows: records, next });
+    await session.printJson({ project: folder, runs, rows: records, impact, trace, next });
   }
   return EXIT.done;
 }
@@ -99,6 +125,14 @@ function nextSteps(folder: string): Step[] {
     ...(process.env.ROWPRINT_PROJECT ? project : []),
   ];
   return [
+    {
+      purpose: "Trace a whole row, through the join",
+      command: commandLine("trace", ...manifest, "sales", "--where", "order_id = 1002"),
+    },
+    {
+      purpose: "The graph, from the files to the report",
+      command: commandLine("lineage", "sales", ...project),
+    },
     {
       purpose: "Everything that one row knows about itself",
       command: commandLine("query", ...manifest, "select * from orders where order_id = 1002"),
@@ -114,7 +148,7 @@ function nextSteps(folder: string): Step[] {
     },
     {
       purpose: "Add a CSV file to data/orders and run again: only new records are read",
-      command: commandLine("run", ...manifest, "--select", "orders"),
+      command: commandLine("run", ...manifest),
     },
     { purpose: "Start a project of your own", command: commandLine("init", "my-project") },
   ];

@@ -115,11 +115,12 @@ class Rewriter {
         throw new Untraceable(
           `${operator?.toUpperCase()} ALL does not say which of equal rows it keeps`,
         );
-      const stacking = words.includes("name") ? "union all by name" : "union all";
-      const all =
-        operator === "except"
-          ? await side(left)
-          : `${await side(left)} ${stacking} ${await side(right)}`;
+      const stacked = async () => {
+        if (!words.includes("name")) return `${await side(left)} union all ${await side(right)}`;
+        // Columns that only the right side has would come after the tokens.
+        return `select * exclude (${name}), ${name} from (${await side(left)} union all by name ${await side(right)})`;
+      };
+      const all = await (operator === "except" ? side(left) : stacked());
       return keepsRepeats
         ? `${all} ${textOf(tail)}`
         : this.#merged([...body, ...tail], all, scope, name);

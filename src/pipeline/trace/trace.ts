@@ -52,7 +52,14 @@ async function findTable(workspace: Workspace, written: string) {
   const known = all.map(({ table }) => formatTable(table));
   const listed =
     known.length > 0 ? `The sink has ${known.slice(0, 10).join(", ")}.` : "Run the pipeline first.";
-  throw usage(`No table named ${written} has been loaded`, didYouMean(written, known, listed));
+  throw usage(
+    `No table named ${written} has been loaded`,
+    didYouMean(
+      written,
+      all.flatMap(({ table }) => namesOf(table)),
+      listed,
+    ),
+  );
 }
 
 function findColumn({ table, columns, loaded }: StoredTable, written: string): string {
@@ -112,7 +119,7 @@ export function traceRows(
           });
         if (rows.length > limit)
           workspace.warn(
-            `More than ${limit} rows fit, and only so many are traced. Narrow --where, or raise --limit.`,
+            `More rows fit than the ${limit} traced here. Narrow --where, or raise --limit.`,
           );
         const tracer = new Tracer(tables, models, limit, together.secrets);
         return {

@@ -254,8 +254,7 @@ export class Tracer {
   /** With `cells`, only the rows of tables that feed them. A count is fed by all. */
   async #traceInputs(from: Made["from"], cells: ColumnLineage[] | undefined) {
     const feeding = groupBy(cells?.flatMap((cell) => cell.from) ?? [], datasetKey);
-    const takesAll =
-      cells?.some((cell) => cell.from.length === 0 && cell.transformation !== "generated") ?? true;
+    const takesAll = cells?.some((cell) => cell.from.length === 0) ?? true;
     const traces = new Map<StoredTable, Map<string, { trace: RowTrace; order: number }[]>>();
     let order = 0;
     const byTable = [...groupBy(from, ({ table }) => table)];
