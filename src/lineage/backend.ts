@@ -33,6 +33,15 @@ export function backendOf({ env, openlineage }: Project): Backend {
   };
 }
 
+/** Marquez takes a namespace with other characters, and from then on fails to list anything. */
+export function withPlainNamespaces(event: string): string {
+  return event.replaceAll(
+    /("namespace"\s*:\s*)("(?:[^"\\]|\\.)*")/g,
+    (_, key: string, value: string) =>
+      `${key}"${String(JSON.parse(value)).replaceAll(/[^\w:;=/.@+-]/gu, "_")}"`,
+  );
+}
+
 function appendEndpoint(url: URL, endpoint: string): void {
   const [, path = "", query] = /^\/*([^?]*)(?:\?(.*))?$/s.exec(endpoint) ?? [];
   const base = url.pathname.replace(/\/+$/, "");

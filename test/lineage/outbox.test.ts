@@ -29,6 +29,15 @@ test("events are posted in order and once, as they are stored", async () => {
   expect(warnings).toEqual([]);
 });
 
+test("a namespace is sent in the characters that Marquez can list, and stored as it is", async () => {
+  const { receiver, runOnce, events } = await withBackend();
+  const output = { namespace: 'duckdb:///My "Données"/wh.duckdb', name: "wh.all orders" };
+  await runOnce({ job: { ...JOB, output } });
+  const namespace = "duckdb:///My__Donn_es_/wh.duckdb";
+  expect(receiver.accepted[2].outputs).toMatchObject([{ ...output, namespace }]);
+  expect((await events())[2].outputs).toMatchObject([output]);
+});
+
 test("events go out while the run goes on, also after a failure", async () => {
   const statuses = [503, 429];
   const { receiver, start, warnings } = await withBackend(() => statuses.shift() ?? 201);
