@@ -115,6 +115,11 @@ function splitInserts(tokens: Token[], first: number): Action[] {
   return actions;
 }
 
+/** DuckDB's `UNPIVOT … INTO NAME a VALUE b`. */
+function isUnpivotNames(tokens: Token[], into: number): boolean {
+  return tokens[into + 1]?.word === "NAME" && /^VALUES?$/u.test(tokens[into + 3]?.word ?? "");
+}
+
 /** A statement that starts as a query may yet write: after its CTEs, in them, or with INTO. */
 function readQuery(cursor: Cursor, isInRoutine: boolean): Action[] {
   const { tokens, dialect } = cursor;
@@ -127,7 +132,9 @@ function readQuery(cursor: Cursor, isInRoutine: boolean): Action[] {
     const isFromFirst = findOutside(tokens, (word) => word === "FROM") < verb;
     return isFromFirst ? splitInserts(tokens, verb) : [{ kind: "modify", statement: tokens }];
   }
-  const before = cursor.until((word) => word === "INTO" || word === "BULK");
+  const before = cursor.until(
+    (word, at) => word === "BULK" || (word === "INTO" && !isUnpivotNames(tokens, at)),
+  );
   if (!cursor.take("INTO", "BULK COLLECT INTO")) {
     const variables = hasTrait(dialect, "transact") ? readSelectedVariables(cursor) : undefined;
     if (variables) return variables;

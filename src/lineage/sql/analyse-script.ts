@@ -1,4 +1,5 @@
 import { type Dataset, datasetKey } from "../../model/dataset.ts";
+import { distinctBy } from "../../model/lists.ts";
 import type { Derivation } from "../derivation.ts";
 import { createFrom } from "./actions.ts";
 import type { AnalysisOptions } from "./analyse-query.ts";
@@ -8,7 +9,7 @@ import type { Dialect } from "./dialects.ts";
 import { MAX_SCRIPT_BYTES, Unanalysable } from "./limits.ts";
 import { loadParser } from "./parser.ts";
 import { newTrail } from "./relation.ts";
-import { summarise } from "./result.ts";
+import { flatten, summarise } from "./result.ts";
 import { ScriptRun, unknownRows } from "./script-run.ts";
 import { readSteps } from "./script-steps.ts";
 import type { Touched } from "./script-tables.ts";
@@ -76,7 +77,7 @@ function markUnknown(run: ScriptRun, step: Step, dialect: Dialect, reason: strin
   if (table.length > 0) run.write({ table, relation, isAppend: true });
 }
 
-function targetOf({ dataset, isView, columns, writes, steps }: Touched): ScriptTarget[] {
+function targetOf({ dataset, isView, columns, writes }: Touched): ScriptTarget[] {
   const items = writes.flatMap((write) => write.items);
   const trail = { ...newTrail(), earlier: writes.map((write) => write.trail) };
   const { inputs: read, columns: _, ...derivation } = summarise({ items, trail });
@@ -88,9 +89,10 @@ function targetOf({ dataset, isView, columns, writes, steps }: Touched): ScriptT
   const inputs = used.some(isOwn) ? read : read.filter((each) => !isOwn(each));
   // Such as a DELETE of old rows, or an INSERT of constants into unknown columns.
   if (items.length === 0 && inputs.every(isOwn)) return [];
-  const statements = [
-    ...new Map([...steps].map(({ line, sql }) => [`${line} ${sql}`, { line, sql }])).values(),
-  ];
+  const statements = distinctBy(
+    flatten(trail).flatMap(({ statement }) => statement ?? []),
+    ({ line, sql }) => `${line} ${sql}`,
+  ).map(({ line, sql }) => ({ line, sql }));
   return [
     {
       dataset,

@@ -4,6 +4,11 @@ export function kindOf(node: Node): NodeKind {
   return Object.keys(node)[0] as NodeKind;
 }
 
+/** What the node holds, whatever its kind. */
+export function bodyOf(node: Node): unknown {
+  return Object.values(node)[0];
+}
+
 /** Clauses such as `{ this }` and enums such as `{ Preceding }` have one key too. */
 function isNode(value: object): value is Node {
   const entries: [string, unknown][] = Object.entries(value);

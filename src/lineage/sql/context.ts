@@ -39,6 +39,8 @@ export interface Scope {
   aliases?: Map<string, Column>;
   /** When an output is chosen over a source's column of the same name. */
   aliasesWin?: "always" | "over_unknown";
+  /** The references that the query writes with a qualifier, by the key of their column. */
+  qualified?: () => Map<string, string[][]>;
   windows?: Map<string, Body<"over">>;
   /** Gathers what the query reads, and what decides its rows. */
   trail: Trail;

@@ -53,7 +53,9 @@ export class Cursor {
 
   /** Moves past the first of these phrases that comes next, and says whether one did. */
   take(...phrases: string[]): boolean {
+    const next = this.word();
     const found = phrases
+      .filter((phrase) => phrase.startsWith(next))
       .map((phrase) => phrase.split(" "))
       .find((words) => words.every((word, ahead) => this.word(ahead) === word));
     this.at += found?.length ?? 0;

@@ -53,7 +53,10 @@ function queryOf(cursor: Cursor): Token[] {
 /** The rest of CREATE TABLE or CREATE VIEW, from the name on. */
 function readDefinition(cursor: Cursor, isView: boolean, modifiers: string[]): Action[] {
   cursor.take("IF NOT EXISTS");
-  const table = cursor.path();
+  const own = cursor.path();
+  // ClickHouse's materialised view may only fill another table.
+  const fillsOther = isView && cursor.take("TO");
+  const table = fillsOther ? cursor.path() : own;
   if (table.length === 0) return [{ kind: "problem", message: "The name of the table is missing" }];
   // Teradata puts options between the name and the columns.
   if (cursor.word() === ",") cursor.until((word) => word === "(" || word === "AS");
@@ -94,7 +97,7 @@ function readDefinition(cursor: Cursor, isView: boolean, modifiers: string[]): A
     {
       kind: "create",
       table,
-      isView,
+      isView: isView && !fillsOther,
       isTemporary,
       columns: columnsOf(cursor, list),
       partitions,

@@ -37,6 +37,8 @@ const TRAITS = {
   lateralAliases: ["duckdb", "snowflake", "redshift", "clickhouse", "teradata", ...SPARK],
   /** `a.b` may be the field `b` of the column `a`. */
   structs: ["duckdb", "bigquery", "hive", "redshift", "clickhouse", ...SPARK, ...TRINO],
+  /** `* ILIKE 'price%'` picks columns by their names. */
+  starFilters: ["duckdb", "snowflake"],
   /** A CTE may read itself without the word RECURSIVE. */
   implicitRecursion: ["oracle", "snowflake", "sqlite", ...TSQL],
   /** `alias = expression`, `#temporary` tables, and statements with no semicolon between them. */

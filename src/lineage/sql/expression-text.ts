@@ -1,6 +1,7 @@
-import { rewrite, unwrap } from "./ast.ts";
+import { childrenOf, rewrite, unwrap, walk } from "./ast.ts";
 import type { Context, Scope } from "./context.ts";
 import { evaluate, type Meanings } from "./expression.ts";
+import { isAggregate } from "./functions.ts";
 import type { Node } from "./parser.ts";
 import { referenceOf } from "./references.ts";
 import type { Column } from "./relation.ts";
@@ -37,11 +38,12 @@ function isAtom(text: string): boolean {
 }
 
 /** What to write for a reference, if its own name would mean nothing outside the query. */
-function spelledOut(node: Node, { name, values }: Column): string | undefined {
+function spelledOut(node: Node, { name, values }: Column, isArgument: boolean): string | undefined {
   const [value] = values;
   if (values.length !== 1 || value?.text === undefined) return undefined;
   const [input] = value.inputs;
-  if (!input || !isCopy(value)) return isAtom(value.text) ? value.text : `(${value.text})`;
+  if (!input || !isCopy(value))
+    return isArgument || isAtom(value.text) ? value.text : `(${value.text})`;
   if (input.column.toLowerCase() === name.key.toLowerCase()) return undefined;
   const isQualified = (referenceOf(node)?.length ?? 0) > 1;
   return isQualified ? `${input.name.split(".").at(-1)}.${input.column}` : input.column;
@@ -49,9 +51,13 @@ function spelledOut(node: Node, { name, values }: Column): string | undefined {
 
 function textOf(context: Context, node: Node, meanings: Meanings): string {
   const texts = new Map<Node, string>();
+  const calls = [...walk(node)].filter(
+    (each) => "function" in each || "cast" in each || isAggregate(each),
+  );
+  const args = new Set(calls.flatMap(childrenOf));
   let added = 0;
   for (const [reference, column] of meanings) {
-    const text = spelledOut(reference, column);
+    const text = spelledOut(reference, column, args.has(reference));
     if (text !== undefined) texts.set(reference, text);
     added += text?.length ?? 0;
   }

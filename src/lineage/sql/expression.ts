@@ -1,10 +1,11 @@
-import { childrenOf, isQuery, nodesIn, operationOf, unwrap } from "./ast.ts";
+import { bodyOf, childrenOf, isQuery, nodesIn, operationOf, unwrap } from "./ast.ts";
 import { innerScope, type Scope, spend } from "./context.ts";
 import { classOf, isMask, keywordArgument, words } from "./functions.ts";
 import { nameFrom } from "./names.ts";
 import type { Body, Identifier, Node } from "./parser.ts";
+import { isColumnsCall, pickedBy } from "./picked-columns.ts";
 import { findSource, referenceOf, resolve, wholeRow } from "./references.ts";
-import { candidates, type Column, valuesOf } from "./relation.ts";
+import { candidates, type Column, unplaced, valuesOf } from "./relation.ts";
 import { expandStar } from "./star.ts";
 import { asLookup, combine, constant, masked, unknown, type Value, withRole } from "./value.ts";
 
@@ -50,11 +51,17 @@ class Evaluation {
     if ("alias" in node) return this.values(node.alias.this);
     if ("ordered" in node) return this.values(node.ordered.this);
     if ("star" in node) return expandStar(this.#scope, node.star).flatMap(valuesOf);
+    if (isColumnsCall(node)) return this.#picked(node);
     if ("lambda" in node) return this.#bound(node.lambda.parameters, node.lambda.body);
     if ("raw" in node || "command" in node) return [unknown("The parser skipped a part of it")];
     if ("next_value_for" in node || "data_type" in node) return [constant()];
     const value = combine(classOf(node), this.#operands(node));
     return [isMask(node) ? masked(value) : value];
+  }
+
+  #picked(call: Node): Value[] {
+    const items = pickedBy(this.#scope, call, (star) => expandStar(this.#scope, star));
+    return items?.flatMap(valuesOf) ?? unplaced(this.#scope.items);
   }
 
   #subquery(node: Node): Value[] {
@@ -116,9 +123,9 @@ class Evaluation {
 
   #arguments(node: Node): Value[] {
     const name = operationOf(node);
-    const keyword = keywordArgument(node);
+    const keyword = keywordArgument(node, this.#scope.context.dialect);
     const children = childrenOf(node).filter((child) => child !== keyword);
-    const [body]: unknown[] = Object.values(node);
+    const body = bodyOf(node);
     const filter = body instanceof Object && "filter" in body ? body.filter : undefined;
     return children.flatMap((child, at) => {
       if (name.startsWith("count") && "star" in child) return [];

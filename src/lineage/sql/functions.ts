@@ -1,5 +1,6 @@
 import type { Transformation } from "../../model/transformation.ts";
 import { isQuery, operationOf, walk } from "./ast.ts";
+import type { Dialect } from "./dialects.ts";
 import type { Node } from "./parser.ts";
 
 export function words(list: string): Set<string> {
@@ -20,7 +21,8 @@ const AGGREGATES = words(`${COUNTS}
   percentile_disc percentile_approx approx_percentile quantile quantile_cont quantile_disc
   approx_quantile approx_quantiles reservoir_quantile approx_top_k approx_top_count approx_top_sum
   json_group_array json_group_object json_group_structure json_arrayagg json_objectagg xmlagg hll
-  minhash within_group`);
+  minhash within_group decimal_average lttb arg_max_nulls_last arg_min_nulls_last sum_no_overflow
+  variant_group_object combine_aggr`);
 
 const MASKS = words(`${COUNTS}
   md5 md5_digest md5_hex md5_binary md5_number md5_number_lower md5_number_upper md5_number_lower64
@@ -89,12 +91,14 @@ const TYPES = words(`varchar nvarchar char nchar text int integer bigint smallin
   real decimal numeric money date time datetime datetime2 signed unsigned uniqueidentifier`);
 
 /** The argument that is a unit or a type, which the parser of some dialects takes for a column. */
-export function keywordArgument(node: Node): Node | undefined {
+export function keywordArgument(node: Node, dialect?: Dialect): Node | undefined {
   if (!("function" in node) || node.function.args.length < 2) return undefined;
   const name = operationOf(node);
   const takesUnit = /^(date|time|timestamp|datetime)_?(add|sub|diff|trunc|part|name)$/u.test(name);
   if (!takesUnit && !name.endsWith("convert")) return undefined;
   const { args } = node.function;
+  if (dialect === "bigquery" && /_(trunc|diff)$/u.test(name))
+    return args[name.endsWith("trunc") ? 1 : 2];
   // In `date_trunc('month', day)`, the unit is the string.
   if (/(trunc|part|diff)$/u.test(name) && args[0] && "literal" in args[0]) return undefined;
   if (args.some((each) => "var" in each || "data_type" in each)) return undefined;

@@ -1,6 +1,7 @@
 export const MAX_SCRIPT_BYTES = 16 * 1024 * 1024;
 export const MAX_STATEMENT_BYTES = 1024 * 1024;
 export const MAX_COLUMNS = 10_000;
+export const MAX_FILLINGS = 1000;
 /** Bounds the work on one statement, counted in the expressions and columns that are visited. */
 export const MAX_STEPS = 5_000_000;
 

@@ -77,7 +77,10 @@ export function analyseMerge(outer: Scope, merge: Body<"merge">): Write[] {
     if (action === "INSERT") return insertedItems(source, target, parts);
     if (action !== "UPDATE") return [];
     const list = parts.find((part) => "tuple" in part);
-    return list ? assigned(scope, list.tuple.expressions) : byName(source, target);
+    if (list) return assigned(scope, list.tuple.expressions);
+    return parts.some((part) => "star" in part)
+      ? byName(source, target)
+      : placed(source.items, knownNames(target));
   });
   return [
     {

@@ -12,7 +12,7 @@ export interface Name {
 export type Written = Pick<Identifier, "name" | "quoted">;
 
 /** In Snowflake and Oracle, `"ORDERS"` is `orders`. */
-export function plainPart({ name, isQuoted }: NamePart, dialect: Dialect): NamePart {
+function plainPart({ name, isQuoted }: NamePart, dialect: Dialect): NamePart {
   const isFolded = hasTrait(dialect, "foldsToUpper") && /^[A-Z_][A-Z\d_$]*$/u.test(name);
   return { name, isQuoted: isQuoted && !isFolded };
 }

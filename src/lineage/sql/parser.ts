@@ -37,14 +37,41 @@ function parserDialect(dialect: Dialect): ParserDialect {
 const SPLIT_IT = "Move a part of it into a CTE";
 
 function plainMessage(error: string): string {
-  if (error.includes("E_GUARD_AST_DEPTH")) {
+  if (/E_GUARD_AST_DEPTH|Maximum call stack/u.test(error)) {
     return `The statement chains more than 512 operators or unions. ${SPLIT_IT}`;
   }
   if (/E_GUARD_\w+_DEPTH|E_GUARD_\w*NESTING/u.test(error)) {
     return `The statement nests more than 32 levels deep, a subquery counting as two. ${SPLIT_IT}`;
   }
-  // What follows "near" is a piece of the statement, which may hold a secret.
-  return error.replace(/^\w+ error at line \d+, column \d+: /u, "").replace(/ near \[.*$/su, "");
+  // What it quotes is a piece of the statement, which may hold a secret.
+  return error
+    .replace(/^\w+ error at line \d+, column \d+: /u, "")
+    .replace(/ (near \[|\(').*$/su, "");
+}
+
+const QUOTED_OR_DIVISION = /'[^']*'|"[^"]*"|--.*|\/\*[^]*?(?:\*\/|$)|\/\//gu;
+
+/** The parser lacks DuckDB's `//`. `/~` stands in for it, and is as long, so every place stays true. */
+function withStandIns(sql: string): string {
+  return sql.replaceAll(QUOTED_OR_DIVISION, (piece) => (piece === "//" ? "/~" : piece));
+}
+
+/** The right side of a division without its `~`; nothing if it has none. */
+function divisorIn(node: Node): object | undefined {
+  if ("bitwise_not" in node) return node.bitwise_not.this;
+  if (!("power" in node)) return undefined;
+  const base = divisorIn(node.power.this);
+  return base && { power: { ...node.power, this: base } };
+}
+
+function withoutStandIns(part: unknown): unknown {
+  if (typeof part !== "object" || part === null) return part;
+  if (Array.isArray(part)) return part.map(withoutStandIns);
+  const entries: [string, unknown][] = Object.entries(part);
+  const copy = Object.fromEntries(entries.map(([key, each]) => [key, withoutStandIns(each)]));
+  const division = copy.div as Body<"div"> | undefined;
+  const expression = division && divisorIn(division.right);
+  return division && expression ? { int_div: { this: division.left, expression } } : copy;
 }
 
 /** The first call takes a few tenths of a second, to compile 22 MB of WebAssembly. */
@@ -55,8 +82,12 @@ export async function loadParser(): Promise<Parser> {
       if (Buffer.byteLength(sql) > MAX_STATEMENT_BYTES) {
         return { ok: false, message: tooLong().message, line: 1, column: 1 };
       }
-      const result = sdk.parse(sql, parserDialect(dialect));
-      if (result.success) return { ok: true, statements: result.ast };
+      const parsable = dialect === "duckdb" ? withStandIns(sql) : sql;
+      const result = sdk.parse(parsable, parserDialect(dialect));
+      if (result.success) {
+        const statements = parsable === sql ? result.ast : (withoutStandIns(result.ast) as Node[]);
+        return { ok: true, statements };
+      }
       return {
         ok: false,
         message: plainMessage(result.error),

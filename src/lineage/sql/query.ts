@@ -1,4 +1,4 @@
-import { kindOf, unwrap } from "./ast.ts";
+import { bodyOf, kindOf, unwrap } from "./ast.ts";
 import { type Context, innerScope, type Scope, spend } from "./context.ts";
 import { withCtes } from "./ctes.ts";
 import { describe } from "./expression-text.ts";
@@ -49,9 +49,8 @@ function branchesOf(union: SetOperation): Node[] {
 /** The parser hangs the WITH clause of a whole union on its first branch. */
 function hoistCtes(node: Node): [Body<"with"> | null, Node] {
   if ("select" in node) return [node.select.with, { select: { ...node.select, with: null } }];
-  const [body]: unknown[] = Object.values(node);
   if (!("union" in node || "intersect" in node || "except" in node)) return [null, node];
-  const operation = body as SetOperation;
+  const operation = bodyOf(node) as SetOperation;
   const [clause, left] = operation.with
     ? [operation.with, operation.left]
     : hoistCtes(operation.left);

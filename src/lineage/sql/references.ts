@@ -89,10 +89,23 @@ function isBuiltIn({ name, quoted }: Identifier, { context: { dialect } }: Scope
   return NILADIC.has(word) || word.startsWith("@") || (dialect === "postgres" && word === "user");
 }
 
+/** Of the tables with no schema, those that are seen to have this column; else all of them. */
+function likeliest(scope: Scope, name: Name, rests: Rest[]): Rest[] {
+  if (rests.length < 2) return rests;
+  const named = (scope.qualified?.().get(name.key) ?? [])
+    .flatMap((qualifier) => findSource(scope, qualifier) ?? [])
+    .flatMap(({ relation }) => candidates(relation.items, name).rests);
+  const seen = rests.filter(
+    ({ holds, tables }) => holds?.has(name.key) || named.some((rest) => rest.tables === tables),
+  );
+  return seen.length > 0 ? seen : rests;
+}
+
 /** A column that is known to exist wins over a table that merely may have it. */
 function unqualified(scope: Scope, name: Name): Column | undefined {
   const variable = scope.context.variables?.get(name.key);
-  for (const { items, sources, aliases, aliasesWin } of outwards(scope)) {
+  for (const each of outwards(scope)) {
+    const { items, sources, aliases, aliasesWin } = each;
     const alias = aliases?.get(name.key);
     if (alias && aliasesWin === "always") return alias;
     const hidden = sources.flatMap(({ relation }) => relation.hidden ?? []);
@@ -100,7 +113,7 @@ function unqualified(scope: Scope, name: Name): Column | undefined {
     const column =
       known(items, hidden, name) ??
       (aliasesWin === "over_unknown" ? alias : undefined) ??
-      (rests.length > 0 ? (variable ?? fromRests(name, rests)) : alias);
+      (rests.length > 0 ? (variable ?? fromRests(name, likeliest(each, name, rests))) : alias);
     if (column) return column;
   }
   return variable;

@@ -17,6 +17,8 @@ export interface Rest {
   shared: Value[];
   /** Keys of the names that are known not to be among them. */
   except: string[];
+  /** Keys of the names that are known to be among them, since the script wrote them. */
+  holds?: Set<string>;
 }
 
 export type Item = Column | Rest;
@@ -27,6 +29,8 @@ export interface Trail {
   influences: Influence[];
   gaps: string[];
   earlier: Trail[];
+  /** The statement of a script that wrote these rows. */
+  statement?: { line: number; sql: string };
 }
 
 /** A table, a CTE or the result of a query. */
@@ -85,8 +89,9 @@ export function lookedUp<Kind extends Item>(item: Kind): Kind {
 }
 
 export function without(items: Item[], keys: string[]): Item[] {
+  const unwanted = new Set(keys);
   return items.flatMap((item): Item[] => {
-    if (isColumn(item)) return keys.includes(item.name.key) ? [] : [item];
+    if (isColumn(item)) return unwanted.has(item.name.key) ? [] : [item];
     return [{ ...item, except: [...new Set([...item.except, ...keys])] }];
   });
 }

@@ -33,7 +33,7 @@ function distinct<Each>(list: Each[]): Each[] {
   return [...new Map(list.map((each) => [JSON.stringify(each), each])).values()];
 }
 
-function flatten(trail: Trail): Trail[] {
+export function flatten(trail: Trail): Trail[] {
   // A set is iterated as it grows.
   const trails = new Set([trail]);
   for (const { earlier } of trails) for (const each of earlier) trails.add(each);

@@ -1,9 +1,10 @@
 import { readActions, readDeclaration } from "./actions.ts";
+import { withBlankRows } from "./constant-rows.ts";
 import { Cursor, findOutside, splitAtCommas } from "./cursor.ts";
 import { type Dialect, hasTrait } from "./dialects.ts";
 import { words } from "./functions.ts";
 import type { Action, Step } from "./steps.ts";
-import { type Token, tokenize, unquote } from "./tokens.ts";
+import { render, type Token, tokenize, unquote } from "./tokens.ts";
 import { transactStatement } from "./transact.ts";
 
 const ROUTINES = words("PROCEDURE PROC FUNCTION TRIGGER PACKAGE TASK EVENT");
@@ -257,7 +258,22 @@ class StepReader {
         sql: "",
       });
     } else if (this.#isDeclaring) this.#add(readDeclaration(new Cursor(tokens, dialect)));
-    else if (last) this.#add(readActions(tokens, dialect, isInRoutine));
+    else if (last && !this.#readConstantRows(tokens))
+      this.#add(readActions(tokens, dialect, isInRoutine));
+  }
+
+  #readConstantRows(tokens: Token[]): boolean {
+    const statement = withBlankRows(tokens);
+    if (!statement) return false;
+    const sql = `${render(
+      statement.slice(
+        0,
+        findOutside(statement, (word) => word === "VALUES"),
+      ),
+    ).trim()} VALUES …`;
+    if (this.steps.at(-1)?.sql !== sql)
+      this.steps.push({ kind: "modify", statement, line: tokens[0]?.line ?? 1, sql });
+    return true;
   }
 }
 

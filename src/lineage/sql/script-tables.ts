@@ -1,21 +1,25 @@
 import { type Dataset, datasetKey, nameOf } from "../../model/dataset.ts";
-import type { Catalog, KnownTable } from "./analysis.ts";
+import type { Catalog } from "./analysis.ts";
 import { isTemporaryName } from "./definitions.ts";
 import type { Dialect } from "./dialects.ts";
+import { MAX_FILLINGS, Unanalysable } from "./limits.ts";
 import { pathKeys } from "./names.ts";
 import { columnIn } from "./references.ts";
 import {
+  candidates,
+  type Column,
   isColumn,
   isRest,
   type Item,
   newTrail,
   type Relation,
   restOf,
+  type Trail,
   valuesOf,
+  without,
 } from "./relation.ts";
 import { physicalTable } from "./result.ts";
 import { mergeRests } from "./stacking.ts";
-import { replaced } from "./star.ts";
 import type { Path, Step } from "./steps.ts";
 import { distinctValues, unknown } from "./value.ts";
 import type { Write } from "./writes.ts";
@@ -27,22 +31,33 @@ export interface Touched {
   columns?: string[];
   isView: boolean;
   writes: Relation[];
-  steps: Set<Step>;
-}
-
-/** A table that will be gone when the script ends. Reading it reads what was put into it. */
-interface Passing {
-  relation: Relation;
-  steps: Step[];
+  /** The keys of the columns that those name. */
+  written: Set<string>;
 }
 
 function withItems(held: Item[], added: Item[]): Item[] {
-  let items = held;
-  for (const item of added.filter(isColumn)) {
-    const known = columnIn(items, item.name);
-    const values = distinctValues([...(known?.values ?? []), ...item.values]);
-    items = replaced(items, item.name.key, { name: known?.name ?? item.name, values });
+  const grown = new Map<string, Column>();
+  for (const { name, values } of added.filter(isColumn)) {
+    const known = grown.get(name.key) ?? columnIn(held, name);
+    const all = distinctValues([...(known?.values ?? []), ...values]);
+    if (all.length > MAX_FILLINGS) {
+      throw new Unanalysable(
+        `The temporary column ${name.spelling} is filled in more than ${MAX_FILLINGS} ways. Use a lasting table`,
+      );
+    }
+    grown.set(name.key, { name: known?.name ?? name, values: all });
   }
+  const fresh = [...grown.values()].filter(
+    ({ name }) => candidates(held, name).columns.length === 0,
+  );
+  const kept = held.map((item) => (isColumn(item) && grown.get(item.name.key)) || item);
+  const items = [
+    ...without(
+      kept,
+      fresh.map(({ name }) => name.key),
+    ),
+    ...fresh,
+  ];
   const rests = added.filter(isRest);
   if (rests.length === 0) return items;
   // A star with no schema may have filled any column that is still empty.
@@ -53,11 +68,11 @@ function withItems(held: Item[], added: Item[]): Item[] {
 /** The tables as they stand at one point of a script. */
 export class ScriptTables {
   readonly touched = new Map<string, Touched>();
-  readonly #passing = new Map<string, Passing>();
+  /** Tables that will be gone when the script ends. Reading one reads what was put into it. */
+  readonly #passing = new Map<string, Relation>();
   readonly #catalog: Catalog;
   readonly #dialect: Dialect;
-  /** The statements that filled the passing tables which the present one has read. */
-  #behind = new Set<Step>();
+  #statement: Step | undefined;
 
   constructor(catalog: Catalog, dialect: Dialect) {
     this.#catalog = catalog;
@@ -69,25 +84,33 @@ export class ScriptTables {
   }
 
   startStatement(step: Step): void {
-    this.#behind = new Set([step]);
+    this.#statement = step;
+  }
+
+  /** The same rows, as the present statement writes them. */
+  #signed(rows: Relation, ...earlier: Trail[]): Relation {
+    return { ...rows, trail: { ...newTrail(rows.trail, ...earlier), statement: this.#statement } };
   }
 
   isPassing(path: Path): boolean {
     return this.#passing.has(this.keyOf(path)) || isTemporaryName(path);
   }
 
-  #known(path: Path): KnownTable {
+  #lasting(path: Path): Relation {
     const table = this.#catalog(path);
-    const columns = this.touched.get(datasetKey(table.dataset))?.columns;
-    return columns ? { dataset: table.dataset, columns } : table;
+    const { columns, written } = this.touched.get(datasetKey(table.dataset)) ?? {};
+    const relation = physicalTable(
+      columns ? { dataset: table.dataset, columns } : table,
+      this.#dialect,
+    );
+    const items = relation.items.map((item) => (isRest(item) ? { ...item, holds: written } : item));
+    return { ...relation, items };
   }
 
   read(path: Path): Relation {
     const passing = this.#passing.get(this.keyOf(path));
-    for (const step of passing?.steps ?? []) this.#behind.add(step);
-    if (passing) return passing.relation;
-    if (!isTemporaryName(path) || this.#dialect === "snowflake")
-      return physicalTable(this.#known(path), this.#dialect);
+    if (passing) return passing;
+    if (!isTemporaryName(path) || this.#dialect === "snowflake") return this.#lasting(path);
     const reason = `The temporary table ${path.at(-1)?.name} is not filled in this script`;
     return { items: [restOf(unknown(reason))], trail: { ...newTrail(), gaps: [reason] } };
   }
@@ -98,7 +121,7 @@ export class ScriptTables {
       dataset,
       isView: false,
       writes: [],
-      steps: new Set(),
+      written: new Set(),
     };
     this.touched.set(datasetKey(dataset), touched);
     return touched;
@@ -114,7 +137,7 @@ export class ScriptTables {
     if (as === "passing") {
       const empty = shape.map((item) => (isColumn(item) ? { ...item, values: [] } : restOf()));
       const relation = rows ?? { items: empty, trail: newTrail() };
-      this.#passing.set(this.keyOf(path), { relation, steps: [...this.#behind] });
+      this.#passing.set(this.keyOf(path), this.#signed(relation));
       return;
     }
     this.#passing.delete(this.keyOf(path));
@@ -126,8 +149,8 @@ export class ScriptTables {
   }
 
   #record(touched: Touched, rows: Relation): void {
-    touched.writes.push(rows);
-    for (const step of this.#behind) touched.steps.add(step);
+    touched.writes.push(this.#signed(rows));
+    for (const { name } of rows.items.filter(isColumn)) touched.written.add(name.key);
   }
 
   write({ table, relation, isAppend }: Write, isFleeting: boolean): void {
@@ -145,10 +168,7 @@ export class ScriptTables {
       );
     const held = this.read(table);
     const items = withItems(held.items, relation.items);
-    this.#passing.set(this.keyOf(table), {
-      relation: { ...held, items, trail: newTrail(held.trail, relation.trail) },
-      steps: [...this.#behind],
-    });
+    this.#passing.set(this.keyOf(table), this.#signed({ ...held, items }, relation.trail));
   }
 
   /** Gives a passing table's rows, and forgets it. */
@@ -161,7 +181,7 @@ export class ScriptTables {
   /** Applies a change of columns to a table that this script has defined. */
   alter(path: Path, change: (items: Item[]) => Item[]): void {
     const passing = this.#passing.get(this.keyOf(path));
-    if (passing) passing.relation = { ...passing.relation, items: change(passing.relation.items) };
+    if (passing) this.#passing.set(this.keyOf(path), { ...passing, items: change(passing.items) });
     if (passing || isTemporaryName(path)) return;
     const { items } = this.read(path);
     if (!items.every(isColumn)) return;

@@ -1,22 +1,23 @@
-import { childrenOf, isQuery, operationOf, stringOf, unwrap, walk } from "./ast.ts";
+import { stringOf, unwrap } from "./ast.ts";
 import { type Scope, spend } from "./context.ts";
 import { hasTrait } from "./dialects.ts";
 import { asWritten, describe } from "./expression-text.ts";
 import type { Meanings } from "./expression.ts";
 import { MAX_COLUMNS, tooWide } from "./limits.ts";
 import { aliasFrom, exactName, type Name, nameFrom } from "./names.ts";
-import type { Body, Node } from "./parser.ts";
-import { columnIn, missing, referenceOf } from "./references.ts";
-import { type Column, isColumn, isRest, type Item, restOf, unplaced } from "./relation.ts";
-import { expandStar, replaced } from "./star.ts";
+import type { Identifier, Node } from "./parser.ts";
+import { referenceOf } from "./references.ts";
+import { isColumn, type Item } from "./relation.ts";
+import { repeatedForColumns, starItems } from "./star-outputs.ts";
 
-function starItems(scope: Scope, star: Body<"star">): Item[] {
-  let items = expandStar(scope, star);
-  for (const { alias, this: expression } of star.replace ?? []) {
-    const name = aliasFrom(alias, scope.context.dialect);
-    items = replaced(items, name.key, { name, values: describe(scope, expression) });
-  }
-  return items;
+/** The column that gives its name to a cast of it, or to a subquery of it. */
+function namesake(wrapped: Node): Identifier | undefined {
+  const node = unwrap(wrapped);
+  if ("cast" in node) return namesake(node.cast.this);
+  if ("subquery" in node) return namesake(node.subquery.this);
+  if ("alias" in node) return node.alias.alias;
+  const [only, another] = "select" in node ? node.select.expressions : [];
+  return only && !another ? namesake(only) : referenceOf(node)?.at(-1);
 }
 
 /** The name that an output gets when the query gives it none. */
@@ -26,9 +27,8 @@ function impliedName(scope: Scope, wrapped: Node, meanings: Meanings): Name {
   const meaning = meanings.get(node);
   if (meaning) return meaning.name;
   if ("dot" in node) return aliasFrom(node.dot.field, dialect);
-  if ("cast" in node && dialect !== "duckdb" && referenceOf(unwrap(node.cast.this))) {
-    return impliedName(scope, node.cast.this, meanings);
-  }
+  const inner = dialect === "duckdb" ? undefined : namesake(node);
+  if (inner) return nameFrom(inner, dialect);
   const text = asWritten(scope.context, node);
   const call = dialect === "postgres" ? /^(\w+)\(/u.exec(text)?.[1] : undefined;
   return exactName(call?.toLowerCase() ?? text, dialect);
@@ -55,50 +55,12 @@ function splitAlias({ context: { dialect } }: Scope, node: Node): [Node, Name[]]
   return [node, []];
 }
 
-/** The columns that DuckDB's COLUMNS(…) picks; nothing if they cannot be told. */
-function pickedBy(scope: Scope, [picker]: Node[]): Item[] | undefined {
-  if (!picker) return undefined;
-  if ("star" in picker) return starItems(scope, picker.star);
-  const pattern = stringOf(picker);
-  if (pattern !== undefined) {
-    if (scope.items.some(isRest)) return undefined;
-    try {
-      const matcher = new RegExp(pattern, "u");
-      return scope.items.filter(isColumn).filter(({ name }) => matcher.test(name.spelling));
-    } catch {
-      // RE2 has syntax that JavaScript lacks.
-      return undefined;
-    }
-  }
-  const listed = "array_func" in picker ? picker.array_func.expressions.map(stringOf) : [undefined];
-  if (!listed.every((name) => name !== undefined)) return undefined;
-  return listed.map((each) => {
-    const name = exactName(each, scope.context.dialect);
-    return columnIn(scope.items, name) ?? missing(name, "the query's tables");
-  });
-}
-
-/** An expression that holds COLUMNS(…) is repeated for each column that it picks. */
-function repeated(scope: Scope, expression: Node, call: Node, alias: Name | undefined): Item[] {
-  const picked = pickedBy(scope, childrenOf(call));
-  const valuesFor = (column: Column) => describe(scope, expression, new Map([[call, column]]));
-  if (picked && expression === call && !alias) return picked;
-  if (!picked?.every(isColumn) || alias) {
-    const name = exactName("COLUMNS", scope.context.dialect);
-    return [restOf(...valuesFor({ name, values: unplaced(picked ?? scope.items) }))];
-  }
-  return picked.map((column) => ({ name: column.name, values: valuesFor(column) }));
-}
-
 function outputItems(scope: Scope, wrapped: Node): Item[] {
   const node = "annotated" in wrapped ? wrapped.annotated.this : wrapped;
   if ("star" in node) return starItems(scope, node.star);
   const [expression, names] = splitAlias(scope, node);
-  if (scope.context.dialect === "duckdb") {
-    const parts = [...walk(expression, (each) => !isQuery(each))];
-    const call = parts.find((each) => operationOf(each) === "columns");
-    if (call) return repeated(scope, expression, call, names[0]);
-  }
+  const picked = repeatedForColumns(scope, expression, names[0]);
+  if (picked) return picked;
   const meanings: Meanings = new Map();
   const values = describe(scope, expression, meanings);
   if (names.length === 0) return [{ name: impliedName(scope, expression, meanings), values }];

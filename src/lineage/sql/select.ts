@@ -1,5 +1,5 @@
 import type { InfluenceKind } from "../../model/transformation.ts";
-import { nodesIn, operationOf, unwrap } from "./ast.ts";
+import { isQuery, nodesIn, operationOf, unwrap, walk } from "./ast.ts";
 import { innerScope, type Scope } from "./context.ts";
 import { hasTrait } from "./dialects.ts";
 import { holdsAggregate } from "./functions.ts";
@@ -45,6 +45,17 @@ export function sortBy(scope: Scope, keys: unknown, outputs: Item[]): void {
   }
 }
 
+function qualifiersIn({ context: { dialect } }: Scope, select: Select): Map<string, string[][]> {
+  const found = new Map<string, Map<string, string[]>>();
+  for (const node of walk(Object.values(select), (each) => !isQuery(each) && !referenceOf(each))) {
+    const keys = referenceOf(node)?.map((part) => nameFrom(part, dialect).key) ?? [];
+    const key = keys.pop();
+    if (key === undefined || keys.length === 0) continue;
+    found.set(key, (found.get(key) ?? new Map<string, string[]>()).set(keys.join("."), keys));
+  }
+  return new Map([...found].map(([key, qualifiers]) => [key, [...qualifiers.values()]]));
+}
+
 /** An ORDER BY counts where it picks rows, or where it orders the statement's result. */
 export function analyseSelect(select: Select, outer: Scope, isFinal: boolean): Relation {
   const { dialect } = outer.context;
@@ -53,6 +64,8 @@ export function analyseSelect(select: Select, outer: Scope, isFinal: boolean): R
   scope.windows = new Map(
     select.windows?.map(({ name, spec }) => [nameFrom(name, dialect).key, spec]),
   );
+  let qualified: Map<string, string[][]> | undefined;
+  scope.qualified = () => (qualified ??= qualifiersIn(scope, select));
   scope.aliases = new Map();
   if (hasTrait(dialect, "lateralAliases")) scope.aliasesWin = "over_unknown";
 

@@ -1,4 +1,5 @@
 import { type Dialect, hasTrait } from "./dialects.ts";
+import { MAX_STATEMENT_BYTES } from "./limits.ts";
 
 /** Scripts are cut up with tokens of our own, since the parser's fail on a file as a whole. */
 export interface Token {
@@ -15,10 +16,13 @@ export interface Token {
 
 type Rule = [Token["kind"] | "space", RegExp];
 
+/** More would overflow the matcher's stack, and fit in no statement. */
+const MAX_ESCAPES = MAX_STATEMENT_BYTES / 2;
+
 function quoted(quote: string, hasEscapes: boolean): string {
   const plain = hasEscapes ? String.raw`[^${quote}\\]*` : `[^${quote}]*`;
   const escape = hasEscapes ? String.raw`${quote}${quote}|\\[^]` : quote + quote;
-  return `${quote}${plain}(?:(?:${escape})${plain})*${quote}`;
+  return `${quote}${plain}(?:(?:${escape})${plain}){0,${MAX_ESCAPES}}${quote}`;
 }
 
 function rulesOf(dialect: Dialect): Rule[] {
@@ -144,4 +148,12 @@ export function render(tokens: Token[]): string {
     return lead + token.text;
   });
   return pieces.join("");
+}
+
+export function joinWithCommas(parts: Token[][]): Token[] {
+  return parts.flatMap((part, at) => (at === 0 ? part : [...made(",", part[0]), ...part]));
+}
+
+export function spaced([first, ...rest]: Token[]): Token[] {
+  return first ? [{ ...first, isSpaced: true }, ...rest] : [];
 }

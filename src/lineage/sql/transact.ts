@@ -1,4 +1,4 @@
-import type { Cursor } from "./cursor.ts";
+import { type Cursor, findOutside } from "./cursor.ts";
 import { words } from "./functions.ts";
 import type { Token } from "./tokens.ts";
 
@@ -18,8 +18,10 @@ const SEQUELS: Record<string, Set<string>> = {
 const JOINERS = words("UNION ALL EXCEPT INTERSECT AS FOR THEN");
 
 function startsCte(tokens: Token[], at: number): boolean {
-  const [name, next, after] = [1, 2, 3].map((ahead) => tokens[at + ahead]);
-  return name?.kind !== "symbol" && next?.word === "AS" && after?.word === "(";
+  if (tokens[at + 1]?.kind === "symbol") return false;
+  const hasList = tokens[at + 2]?.word === "(";
+  const as = hasList ? findOutside(tokens, (word) => word === ")", at + 3) + 1 : at + 2;
+  return tokens[as]?.word === "AS" && tokens[as + 1]?.word === "(";
 }
 
 /** One T-SQL statement or condition. Semicolons are optional, so it ends where the next begins. */

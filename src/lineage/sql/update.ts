@@ -1,3 +1,4 @@
+import { groupBy } from "../../model/lists.ts";
 import { isQuery, walk } from "./ast.ts";
 import { innerScope, type Scope } from "./context.ts";
 import { withCtes } from "./ctes.ts";
@@ -64,7 +65,7 @@ export function analyseUpdate(outer: Scope, update: Body<"update">): Write[] {
   const targets = new Map<TableRef, Target>();
   const targetFor = (table: TableRef) =>
     targets.get(table) ?? targets.set(table, targetOf(scope, table)).get(table);
-  return update.set.flatMap(([column, expression]) => {
+  const assignments = update.set.flatMap(([column, expression]) => {
     const path = splitPath(column, dialect);
     const last = path.pop();
     if (!last || last.name.startsWith("@")) return [];
@@ -77,8 +78,14 @@ export function analyseUpdate(outer: Scope, update: Body<"update">): Write[] {
     );
     const target = targetFor(owner ?? main);
     if (!target) return [];
-    const items = spelledAs(target, [{ name, values: describe(scope, expression) }]);
-    return [{ table: target.table, relation: { items, trail: scope.trail }, isAppend: false }];
+    return [{ target, column: { name, values: describe(scope, expression) } }];
+  });
+  return [...groupBy(assignments, ({ target }) => target)].map(([target, own]) => {
+    const items = spelledAs(
+      target,
+      own.map(({ column }) => column),
+    );
+    return { table: target.table, relation: { items, trail: scope.trail }, isAppend: false };
   });
 }
 

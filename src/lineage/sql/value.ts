@@ -81,9 +81,14 @@ export function combine(operation: Transformation, parts: Value[]): Value {
   return { inputs: inputsOf(parts), transformation, gaps };
 }
 
-function signature({ inputs, transformation, text, gaps }: Value): string {
-  const uses = inputs.map((input) => inputKey(input) + exposure(input));
-  return JSON.stringify([transformation, text, uses, gaps]);
+const signatures = new WeakMap<Value, string>();
+
+function signature(value: Value): string {
+  const { inputs, transformation, text, gaps } = value;
+  const uses = () => inputs.map((input) => inputKey(input) + exposure(input));
+  const known = signatures.get(value) ?? JSON.stringify([transformation, text, uses(), gaps]);
+  signatures.set(value, known);
+  return known;
 }
 
 export function distinctValues(values: Value[]): Value[] {
