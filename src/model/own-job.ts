@@ -4,7 +4,7 @@ import type { Transformation } from "./transformation.ts";
 type Reference = string | { namespace?: string; name: string; column?: string };
 
 /** What a job reads and writes. */
-export interface JobLineage {
+interface JobLineage {
   inputs?: readonly Reference[];
   outputs?: readonly Reference[];
   /** As under `mappings` in rowprint.yaml. */

@@ -29,7 +29,10 @@ describe("demo", () => {
   test("follows a column to the report, and a cell to its lines in the files", async () => {
     const { stdout } = await createProject().cli(["demo"]);
     expect(stdout).toMatch(/Weekly revenue.*finance/);
-    expect(stdout).toMatch(/revenue = 638\.7.*2025-03-03\.csv.*line 4.*2025-03-04\.csv.*line 4/s);
+    for (const day of ["03", "04"])
+      expect(stdout).toMatch(
+        new RegExp(`revenue = 638.7.*from 2025-03-${day}.csv [^\n]*line 4`, "s"),
+      );
   });
 
   test("its suggestions work when pasted, though npm changed the folder", async () => {

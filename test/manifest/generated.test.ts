@@ -46,7 +46,7 @@ describe("the manifest's JSON Schema agrees with rowprint", () => {
 
   test.each([
     FILE,
-    `${FILE}${SINK}models: []`,
+    `${FILE}${SINK}models: [{sql: select 1}]`,
     `source: {type: file}\n${SINK}`,
     `source: {type: records, records: []}\n${SINK}`,
     source("url: x"),

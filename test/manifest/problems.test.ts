@@ -98,8 +98,9 @@ const strategy = (keys) => sink(`strategy: {${keys}}`);
 const CHANGES = "source: {type: file, path: a.jsonl, options: {format: debezium}}\n";
 
 test.each([
-  [`${FILE}${SINK}models: []`, "is not a known key"],
-  [`${FILE}${SINK}columns: {a: {term: revenue}}`, "is not a known key"],
+  [`${FILE}${SINK}models: [{name: m}]`, 'needs one of "sql" and "file"'],
+  [`${FILE}${SINK}models: [{name: m, sql: select 1, file: m.sql}]`, "takes only one"],
+  [`${FILE}${SINK}models: [{name: m, sql: select 1, source: {}}]`, "source"],
   [sink("options: {partition_by: [a]}"), "partition_by"],
   [strategy("delete_policy: soft"), "applies only to snapshot_diff, scd2, cdc_apply"],
   [strategy("mode: cdc_apply"), "needs a change log"],

@@ -56,16 +56,17 @@ describe.each(SINKS)("the trace of a loaded row on $name", (sink) => {
     await p.load(file("a.jsonl"), keys);
     p.write("a.jsonl", jsonLines({ id: 0 }, order("new")));
     await p.load(file("a.jsonl"), keys);
-    for (const tag of ["old", "new"]) {
+    for (const [tag, warnings] of [
+      ["old", [expect.stringMatching(/has changed.*another tag/)]],
+      ["new", []],
+    ]) {
       const [row] = await p.trace(`value = '${tag}'`, "t__items__tags");
       expect(row).toMatchObject({
         parent: { row: { sku: "b" } },
         root: { row: { id: 1, tag } },
         source: { line: 2, key: { id: 1 } },
       });
-      expect(warningsOf(row)).toEqual(
-        tag === "new" ? [] : [expect.stringMatching(/has changed.*another tag/)],
-      );
+      expect(warningsOf(row)).toEqual(warnings);
     }
   });
 
@@ -113,7 +114,7 @@ describe("the trace of a loaded row", () => {
     async (preset) => {
       const p = tracing(DUCKDB, { "in/a.csv": "n\n1\n1\n", "in/x/b.csv": "n\n1\n" });
       await p.load(file("in/**/*.csv"), { options: { lineage: { preset } } });
-      expect((await p.places("true")).toSorted()).toEqual(["a.csv:2", "a.csv:3", "x/b.csv:2"]);
+      expect(await p.places("true")).toEqual(["a.csv:2", "a.csv:3", "x/b.csv:2"]);
     },
   );
 

@@ -159,10 +159,11 @@ async function traceCases(p, cases) {
     const rows = await trace(p, "shop.json", `m.of_${name}`, where);
     found[name] = [...rows.map(short), ...rows.flatMap(warningsOf)];
   }
-  expect(found).toEqual(
-    Object.fromEntries(Object.entries(cases).map(([name, [, , records]]) => [name, [records]])),
-  );
+  return found;
 }
+
+const expected = (cases) =>
+  Object.fromEntries(Object.entries(cases).map(([name, [, , records]]) => [name, [records]]));
 
 const PAID = { name: "stg.paid", sql: "select * from raw.orders where state = 'paid'" };
 const REVENUE = {
@@ -172,8 +173,11 @@ const REVENUE = {
 };
 
 describe.each(SINKS)("the trace of a model on $name", (sink) => {
-  test("goes through every kind of query to the source records", () =>
-    traceCases(shop(sink, { lineage: { preset: "debug" } }), CASES));
+  test("goes through every kind of query to the source records", async () => {
+    expect(await traceCases(shop(sink, { lineage: { preset: "debug" } }), CASES)).toEqual(
+      expected(CASES),
+    );
+  });
 
   test("goes through other models, and gives each row's load", async () => {
     const p = shop(sink);
@@ -193,8 +197,11 @@ describe.each(SINKS)("the trace of a model on $name", (sink) => {
 });
 
 describe("the trace of a model", () => {
-  test("goes through DuckDB's own syntax", () =>
-    traceCases(shop(DUCKDB, { lineage: { preset: "debug" } }), DUCKDB_CASES));
+  test("goes through DuckDB's own syntax", async () => {
+    expect(await traceCases(shop(DUCKDB, { lineage: { preset: "debug" } }), DUCKDB_CASES)).toEqual(
+      expected(DUCKDB_CASES),
+    );
+  });
 
   test("needs no technical column", async () => {
     const p = shop(DUCKDB, { lineage: false });

@@ -1,4 +1,5 @@
 import { loadManifest } from "../../src/manifest/load.ts";
+import { compareText } from "../../src/model/lists.ts";
 import { connectors } from "../../src/pipeline/connectors.ts";
 import { traceRows } from "../../src/pipeline/trace/trace.ts";
 
@@ -14,7 +15,9 @@ export async function trace(project, manifest, table, where, question = {}) {
 /** The records at the bottom of a trace, as `file:line`, sorted. */
 export function recordsOf({ inputs, source }) {
   const below = inputs.flatMap(recordsOf);
-  return [...new Set(source.file ? [`${source.file}:${source.line}`] : below)].toSorted();
+  return [...new Set(source.file ? [`${source.file}:${source.line}`] : below)].toSorted(
+    compareText,
+  );
 }
 
 export const warningsOf = ({ inputs, warnings }) => [...warnings, ...inputs.flatMap(warningsOf)];

@@ -17,7 +17,7 @@ export interface Model extends Destination {
   references: TableReference[];
 }
 
-export function modelError(table: TableName, complaint: string, hint: string): RowprintError {
+function modelError(table: TableName, complaint: string, hint: string): RowprintError {
   return new RowprintError("manifest", `The model ${formatTable(table)} ${complaint}`, { hint });
 }
 
@@ -36,7 +36,7 @@ async function sqlOf({ query, sink: { table } }: ModelSpec): Promise<string> {
   throw modelError(table, `starts with ${first.slice(0, 30)}, and so is not a query`, hint);
 }
 
-export async function readModel(workspace: Workspace, spec: ModelSpec): Promise<Model> {
+async function readModel(workspace: Workspace, spec: ModelSpec): Promise<Model> {
   const [destination, sql] = [await destinationOf(workspace, spec), await sqlOf(spec)];
   const { loadParser } = await import("../../lineage/sql/parser.ts");
   const parsed = (await loadParser()).parse(sql, destination.sink.dialect);
@@ -53,7 +53,7 @@ export async function readModel(workspace: Workspace, spec: ModelSpec): Promise<
 }
 
 /** Whether this table is the destination's own, or may be one of its children. */
-export function isWrittenBy(table: TableName, { spec, sink, table: own }: Destination): boolean {
+function isWrittenBy(table: TableName, { spec, sink, table: own }: Destination): boolean {
   const [name, ownName] = [nameKey(table.name, sink), nameKey(own.name, sink)];
   const isChild = spec.sink.normalization.kind === "nested" && name.startsWith(`${ownName}__`);
   return (

@@ -54,7 +54,7 @@ function tableOfNode({ schema, name }: Named, sink: Sink): TableName {
 }
 
 function withClauseOf(node: Node): Body<"with"> | undefined {
-  const [body]: unknown[] = Object.values(node);
+  const [body] = Object.values<unknown>(node);
   return (body as { with?: Body<"with"> | null } | null)?.with ?? undefined;
 }
 

@@ -42,7 +42,7 @@ export function textOf(pieces: Piece[]): string {
     .join("");
 }
 
-export function splitAtCommas(pieces: Piece[]): Piece[][] {
+function splitAtCommas(pieces: Piece[]): Piece[][] {
   const items: Piece[][] = [[]];
   for (const piece of pieces) {
     if (piece.word === ",") items.push([]);

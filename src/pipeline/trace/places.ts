@@ -7,7 +7,7 @@ import { checkpointOf } from "../../model/table-state.ts";
 import { isTechnical } from "../../model/technical.ts";
 import type { Sink } from "../../sinks/sink.ts";
 import { strategies } from "../../strategies/registry.ts";
-import { connectors } from "../connectors.ts";
+import { connectorOf, connectors } from "../connectors.ts";
 import type { LoadPlan } from "../load-plan.ts";
 import { planMasking } from "../masking.ts";
 import { resolveTasks } from "../resolve-tasks.ts";
@@ -38,8 +38,8 @@ export function placeIn(meta: string | null) {
   return { file, line, record };
 }
 
-export const canReadAgain = (sourceType: string) =>
-  Boolean(connectors.sources[sourceType]?.changedFiles);
+const canReadAgain = (sourceType: string) =>
+  "changedFiles" in connectorOf(connectors.sources, sourceType);
 
 /** The task as it would read all of its source under the preset `debug`, whatever is wrong with some records. */
 function readingAll(task: Task): Task {

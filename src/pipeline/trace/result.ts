@@ -5,7 +5,7 @@ import type { Load } from "../../model/load.ts";
 export type Row = Record<string, Json>;
 
 /** The record that a row was loaded from. For a row of a model, the model. What is not known is null. */
-export interface Origin {
+interface Origin {
   namespace: string | null;
   name: string | null;
   /** By the source's names for its columns. */

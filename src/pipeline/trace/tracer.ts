@@ -2,6 +2,7 @@ import { quoteName, quoteText } from "../../engine/sql.ts";
 import type { QueryAnalysis } from "../../lineage/sql/analysis.ts";
 import { MODEL } from "../../manifest/pipeline.ts";
 import { datasetKey, formatTable, nameOf, type TableName } from "../../model/dataset.ts";
+import type { Json } from "../../model/json.ts";
 import { distinctBy, groupBy } from "../../model/lists.ts";
 import { redact } from "../../model/secrets.ts";
 import { isTechnical } from "../../model/technical.ts";
@@ -91,7 +92,7 @@ export class Tracer {
   async #start(stored: StoredTable, row: StoredRow): Promise<Traced> {
     const record = await this.#tables.loadOf(stored, row);
     const dataset = this.#tables.sink.dataset(stored.table);
-    const key = stored.key.map(([source, name]) => [
+    const key = stored.key.map(([source, name]): [string, Json] => [
       keysOf(source).join("."),
       row.values[name] ?? null,
     ]);
