@@ -5,10 +5,24 @@ import { type LineageView, viewOfLinks } from "../lineage/graph/view.ts";
 import { presentGraph, stateJobs } from "../lineage/statements.ts";
 import type { Store } from "../store/store.ts";
 
+export interface ImportContext {
+  signal: AbortSignal;
+  warn: (message: string) => void;
+}
+
+export interface Problem {
+  /** A file, or the name of a view. */
+  file: string;
+  line: number | null;
+  message: string;
+}
+
 export interface Imported extends LineageView {
   jobs: number;
   /** The events that were new. */
   events: number;
+  /** What could not be analysed. */
+  problems?: Problem[];
 }
 
 /** What these jobs now say. */
@@ -28,8 +42,9 @@ export async function importJobs(
   store: Store,
   jobs: JobDescription[],
   earlier: JobNode[],
+  terms: { asRuns: boolean },
 ): Promise<Imported> {
-  const events = await stateJobs(store, jobs, earlier);
+  const events = await stateJobs(store, jobs, earlier, terms);
   const ids = new Set(jobs.map((job) => nodeOf("job", job).node_id));
   return importedView(await presentGraph(store), ids, events);
 }

@@ -104,7 +104,7 @@ test("a bad statement is reported with its line, marks its target, and loses no 
      CREATE VIEW good AS SELECT a FROM s`,
     "postgres",
   );
-  expect(analysis.problems).toEqual([
+  expect(analysis.problems).toMatchObject([
     { line: 2, message: expect.stringContaining('at ","') },
     { line: 3, message: expect.stringContaining("starts with CREAT") },
     { line: 4, message: "The query gives 2 columns, and the target takes 1" },
@@ -145,7 +145,7 @@ describe("limits", () => {
     ],
     ["never closed", view("SELECT 'a FROM s")],
   ])("a statement past %s is refused", async (limit, sql) => {
-    expect((await script(sql)).problems).toEqual([
+    expect((await script(sql)).problems).toMatchObject([
       { line: 1, message: expect.stringContaining(limit) },
     ]);
   });

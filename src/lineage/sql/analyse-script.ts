@@ -23,8 +23,6 @@ export interface ScriptOptions extends AnalysisOptions {
 export interface ScriptTarget {
   dataset: Dataset;
   isView: boolean;
-  /** In order; absent unless the script defines the table and they are all known. */
-  columns?: string[];
   inputs: Dataset[];
   derivation: Derivation;
   /** Those that lead to it, through temporary tables too. */
@@ -33,10 +31,10 @@ export interface ScriptTarget {
 
 export interface ScriptAnalysis {
   targets: ScriptTarget[];
-  /** Tables that it defines and puts no rows into. */
-  declared: { dataset: Dataset; columns: string[] }[];
-  /** Statements that could not be analysed at all. */
-  problems: { line: number; message: string }[];
+  /** The lasting tables that it creates or alters, where all their columns are known. */
+  defined: { dataset: Dataset; columns: { name: string; type?: string }[] }[];
+  /** Statements that could not be analysed at all. `isMarked` if what they fill is known, and says so. */
+  problems: { line: number; message: string; isMarked?: true }[];
 }
 
 /** For each table, the stretches of steps after which it is dropped, renamed or swapped away. */
@@ -63,21 +61,23 @@ function fleetingSpans(
 /** The target of a write that the parser refused, if its first words name one. */
 function namedTarget(step: Step & { kind: "modify" }, dialect: Dialect): Path {
   const cursor = new Cursor(step.statement, dialect);
-  if (!cursor.take("INSERT INTO", "INSERT OVERWRITE", "MERGE INTO")) return [];
+  if (!cursor.take("INSERT INTO", "INSERT OVERWRITE INTO", "INSERT OVERWRITE", "MERGE INTO"))
+    return [];
   cursor.take("TABLE");
   return cursor.path();
 }
 
 /** What a failed statement should have filled is marked, so that nothing downstream looks complete. */
-function markUnknown(run: ScriptRun, step: Step, dialect: Dialect, reason: string): void {
+function markUnknown(run: ScriptRun, step: Step, dialect: Dialect, reason: string): boolean {
   const relation = unknownRows(reason);
   if (step.kind === "create") run.create(step, relation);
   if (step.kind === "assign") run.assign(step.variables, relation);
   const table = step.kind === "modify" ? namedTarget(step, dialect) : [];
   if (table.length > 0) run.write({ table, relation, isAppend: true });
+  return step.kind === "create" || table.length > 0;
 }
 
-function targetOf({ dataset, isView, columns, writes }: Touched): ScriptTarget[] {
+function targetOf({ dataset, isView, writes }: Touched): ScriptTarget[] {
   const items = writes.flatMap((write) => write.items);
   const trail = { ...newTrail(), earlier: writes.map((write) => write.trail) };
   const { inputs: read, columns: _, ...derivation } = summarise({ items, trail });
@@ -97,7 +97,6 @@ function targetOf({ dataset, isView, columns, writes }: Touched): ScriptTarget[]
     {
       dataset,
       isView,
-      columns,
       inputs,
       derivation,
       statements: statements.toSorted((a, b) => a.line - b.line),
@@ -124,20 +123,17 @@ function follow(run: ScriptRun, steps: Step[], dialect: Dialect): ScriptAnalysis
       run.run(step);
     } catch (error) {
       if (!(error instanceof Unanalysable)) throw error;
+      const { line = step.line, message } = error;
+      const isMarked = markUnknown(run, step, dialect, `Line ${line}: ${message}`);
       // A variable's value matters only if it reaches a table, and is reported there.
-      if (step.kind !== "assign")
-        problems.push({ line: error.line ?? step.line, message: error.message });
-      markUnknown(run, step, dialect, error.message);
+      if (step.kind !== "assign") problems.push({ line, message, ...(isMarked && { isMarked }) });
     }
   }
-  const touched = [...run.tables.touched.values()].map((table) => ({
-    ...table,
-    targets: targetOf(table),
-  }));
+  const touched = [...run.tables.touched.values()];
   return {
-    targets: touched.flatMap(({ targets }) => targets),
-    declared: touched.flatMap(({ dataset, columns, targets }) =>
-      columns && targets.length === 0 ? [{ dataset, columns }] : [],
+    targets: touched.flatMap(targetOf),
+    defined: touched.flatMap(({ dataset, columns, types }) =>
+      columns ? { dataset, columns: columns.map((name) => ({ name, type: types.get(name) })) } : [],
     ),
     problems,
   };
@@ -150,7 +146,7 @@ export async function analyseScript(
 ): Promise<ScriptAnalysis> {
   if (Buffer.byteLength(sql) > MAX_SCRIPT_BYTES) {
     const message = "The script is longer than 16 MiB. Split it, or leave out its rows of data";
-    return { targets: [], declared: [], problems: [{ line: 1, message }] };
+    return { targets: [], defined: [], problems: [{ line: 1, message }] };
   }
   const parser = await loadParser();
   const steps = readSteps(sql, dialect);

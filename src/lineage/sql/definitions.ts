@@ -1,13 +1,17 @@
 import type { NamePart } from "./analysis.ts";
 import { Cursor, splitAtCommas } from "./cursor.ts";
 import { words } from "./functions.ts";
-import type { Action, Path } from "./steps.ts";
-import { made, type Token, unquote } from "./tokens.ts";
+import type { Action, DeclaredColumn, Path } from "./steps.ts";
+import { made, render, type Token, unquote } from "./tokens.ts";
 
 // The parser refuses many vendors' table options, so only a definition's query is left to it.
 
 const CONSTRAINTS = words("CONSTRAINT PRIMARY FOREIGN UNIQUE CHECK EXCLUDE FULLTEXT SPATIAL LIKE");
 const TEMPORARY = words("TEMP TEMPORARY VOLATILE");
+
+const AFTER_TYPE =
+  words(`NOT NULL DEFAULT PRIMARY UNIQUE REFERENCES CHECK CONSTRAINT COLLATE COMMENT
+  GENERATED AS IDENTITY AUTO_INCREMENT AUTOINCREMENT OPTIONS ENCODE CODEC FORMAT TITLE`);
 
 export function isTemporaryName(path: Path): boolean {
   return (
@@ -24,9 +28,19 @@ function isColumn(entry: Token[]): boolean {
   return open === -1 || open > 2 || /^(\d|MAX$)/iu.test(entry[open + 1]?.text ?? "");
 }
 
-export function columnsOf({ dialect }: Cursor, list: Token[] = []): NamePart[] {
-  const entries = splitAtCommas(list).filter(isColumn);
-  return entries.flatMap((entry) => new Cursor(entry, dialect).path().slice(-1));
+export function columnsOf({ dialect }: Cursor, list: Token[] = []): DeclaredColumn[] {
+  return splitAtCommas(list)
+    .filter(isColumn)
+    .flatMap((entry) => {
+      const cursor = new Cursor(entry, dialect);
+      const name = cursor.path().at(-1);
+      const type = cursor.until(
+        (word, at) =>
+          AFTER_TYPE.has(word) || (word === "CHARACTER" && entry[at + 1]?.word === "SET"),
+      );
+      const text = render(type).replaceAll(/\s+/gu, " ").trim();
+      return name ? { ...name, type: text || undefined } : [];
+    });
 }
 
 function startsQuery({ tokens }: Cursor, at: number): boolean {

@@ -23,6 +23,21 @@ export const DIALECTS = [
 
 export type Dialect = (typeof DIALECTS)[number];
 
+const OTHER_NAMES = new Map<string, Dialect>([
+  ["postgresql", "postgres"],
+  ["mssql", "tsql"],
+  ["sqlserver", "tsql"],
+  ["synapse", "tsql"],
+  ["mariadb", "mysql"],
+  ["sparksql", "spark"],
+]);
+
+/** By its name here, or by the one that a driver or a dbt adapter has for it. */
+export function dialectNamed(text: string): Dialect | undefined {
+  const name = text.toLowerCase();
+  return DIALECTS.find((dialect) => dialect === name) ?? OTHER_NAMES.get(name);
+}
+
 const SPARK = ["spark", "databricks"] as const;
 const TRINO = ["trino", "presto", "athena"] as const;
 const MYSQL = ["mysql", "starrocks"] as const;
@@ -39,6 +54,8 @@ const TRAITS = {
   structs: ["duckdb", "bigquery", "hive", "redshift", "clickhouse", ...SPARK, ...TRINO],
   /** `* ILIKE 'price%'` picks columns by their names. */
   starFilters: ["duckdb", "snowflake"],
+  /** A table's whole name is `database.table`. */
+  withoutSchemas: ["hive", "clickhouse", "teradata", "sqlite", ...MYSQL],
   /** A CTE may read itself without the word RECURSIVE. */
   implicitRecursion: ["oracle", "snowflake", "sqlite", ...TSQL],
   /** `alias = expression`, `#temporary` tables, and statements with no semicolon between them. */

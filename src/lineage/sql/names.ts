@@ -7,6 +7,8 @@ export interface Name {
   spelling: string;
   /** Equal for two names that the dialect takes for the same. */
   key: string;
+  /** A column's, where a definition gives it. */
+  type?: string;
 }
 
 export type Written = Pick<Identifier, "name" | "quoted">;

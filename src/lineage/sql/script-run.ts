@@ -102,9 +102,10 @@ export class ScriptRun {
     { table, columns, partitions, like, isTemporary, isView }: StepOf<"create">,
     rows?: Relation,
   ): void {
-    const names = columns.map(({ name, isQuoted }) =>
-      aliasFrom({ name, quoted: isQuoted }, this.#dialect),
-    );
+    const names = columns.map(({ name, isQuoted, type }) => ({
+      ...aliasFrom({ name, quoted: isQuoted }, this.#dialect),
+      type,
+    }));
     const declared = [...names, ...partitions.map((each) => this.#name(each))].map((name) => ({
       name,
       values: [],

@@ -29,6 +29,8 @@ export interface Touched {
   dataset: Dataset;
   /** Absent unless the script defines them. */
   columns?: string[];
+  /** By column, where the script gives them. */
+  types: Map<string, string>;
   isView: boolean;
   writes: Relation[];
   /** The keys of the columns that those name. */
@@ -119,6 +121,7 @@ export class ScriptTables {
     const dataset = nameOf(this.#catalog(path).dataset);
     const touched = this.touched.get(datasetKey(dataset)) ?? {
       dataset,
+      types: new Map(),
       isView: false,
       writes: [],
       written: new Set(),
@@ -145,6 +148,8 @@ export class ScriptTables {
     touched.isView = as === "view";
     if (shape.length > 0 && shape.every(isColumn))
       touched.columns = shape.map(({ name }) => name.spelling);
+    for (const { name } of shape.filter(isColumn))
+      if (name.type) touched.types.set(name.spelling, name.type);
     if (rows) this.#record(touched, rows);
   }
 

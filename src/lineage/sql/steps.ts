@@ -3,6 +3,10 @@ import type { Token } from "./tokens.ts";
 
 export type Path = NamePart[];
 
+export interface DeclaredColumn extends NamePart {
+  type?: string;
+}
+
 /** What a statement does, as far as its words tell. Queries are left as tokens for the parser. */
 export type Action =
   | {
@@ -10,7 +14,7 @@ export type Action =
       table: Path;
       isView: boolean;
       isTemporary: boolean;
-      columns: NamePart[];
+      columns: DeclaredColumn[];
       /** Hive's PARTITIONED BY adds these after the others. */
       partitions: NamePart[];
       /** Tables whose columns it takes, without their rows. */
