@@ -115,7 +115,7 @@ export function withLineage(
   load: Load,
   lineage: LoadLineage = {},
 ): Draft {
-  const { kind, output, description, owner, layer } = job;
+  const { output, description, owner, layer } = job;
   const { source, children = [], ...table } = lineage;
   function written(
     { change, ...known }: TableLineage & DatasetDescription,
@@ -132,7 +132,8 @@ export function withLineage(
       outputFacets: outputFacets({ outputStatistics: { rowCount } }),
     };
   }
-  const inputStatistics = kind !== "model" && { rowCount: load.extracted_rows };
+  // A query's result says nothing of how many rows it read.
+  const inputStatistics = !job.sql && { rowCount: load.extracted_rows };
   return {
     ...base,
     inputs: base.inputs.map((input) => ({

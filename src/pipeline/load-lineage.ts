@@ -14,6 +14,7 @@ import { notesOn } from "./column-notes.ts";
 import type { PreparedCommit } from "./commit.ts";
 import type { LoadPlan, Shape } from "./load-plan.ts";
 import type { ChangedTable } from "./schema-changes.ts";
+import { throughQuery } from "./source-query.ts";
 
 function maskStep({ name, kind, steps }: Pending): string {
   return steps.length === 0 ? `masked by ${kind}` : `${name} masked by ${kind}`;
@@ -135,31 +136,6 @@ function derivationOf(
   };
 }
 
-/** A model's derivation, through the names, masks and types that the load gave its columns. */
-function asLoaded(derivation: Derivation, { columns }: Layout, masks: Pending[]): Derivation {
-  const bySource = new Map(columns.map((column) => [column.source, column]));
-  const mappings = derivation.mappings.map((mapping): Mapping => {
-    const column = bySource.get(mapping.to);
-    if (!column) return mapping;
-    const own = mappingOf({ namespace: "", name: "" }, column, "", masks);
-    const isCopy = mapping.transformation === "direct_copy";
-    return {
-      to: column.name,
-      from: mapping.from.map((input) => ({
-        ...input,
-        masking: input.masking || own.from[0]?.masking,
-      })),
-      transformation: isCopy ? own.transformation : mapping.transformation,
-      expression: [mapping.expression, own.expression].filter(Boolean).join(", ") || undefined,
-    };
-  });
-  const unresolved = derivation.unresolved.map(({ column, reason }) => ({
-    column: bySource.get(column ?? "")?.name ?? column,
-    reason,
-  }));
-  return { mappings, influences: derivation.influences, unresolved };
-}
-
 export function lineageOf(
   plan: LoadPlan,
   { survey }: Shape,
@@ -182,17 +158,13 @@ export function lineageOf(
       type: type ?? nativeType,
       description: noted.get(name)?.description,
     }));
-    const ofModel =
-      task.model?.derivation && asLoaded(task.model.derivation, layout, plan.masking.masks);
-    const derivation = withoutSecrets(
-      ofModel ?? derivationOf(plan, survey, layout, table, saved),
-      secrets,
-    );
+    const own = derivationOf(plan, survey, layout, table, saved);
+    const derivation = withoutSecrets(task.query ? throughQuery(own, task.query) : own, secrets);
     return {
       columns,
       notes: columns.flatMap(({ name }) => noted.get(name) ?? []),
       // A load that read nothing has learnt nothing.
-      derivation: ofModel || derivation.mappings.length > 0 ? derivation : undefined,
+      derivation: own.mappings.length > 0 ? derivation : undefined,
       change: target.columns.length === 0 && evolution.add.length > 0 ? "CREATE" : change,
     };
   }
@@ -206,7 +178,7 @@ export function lineageOf(
     }));
   return {
     ...describe(root),
-    source: task.model ? undefined : { columns, notes: notes.ofSource() },
+    source: task.query ? undefined : { columns, notes: notes.ofSource() },
     children: children.map((child) => ({
       ...describe(child),
       dataset: task.sink.dataset(child.target.table),

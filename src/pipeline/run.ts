@@ -11,9 +11,11 @@ import { miswrittenModels, refuseMiswritten } from "./models/preflight.ts";
 import { isSelected, noSuchTable, resolveTasks } from "./resolve-tasks.ts";
 import { RETRIES } from "./retry.ts";
 import { inRun, recordLoad, type Run, statusOf } from "./run-scope.ts";
+import { withQueryLineage } from "./source-query.ts";
 import {
   type Destination,
   type FailedTask,
+  inputsOf,
   isRunnable,
   isSelectedBy,
   sourceTableOf,
@@ -41,7 +43,7 @@ function runLoad(run: Run, task: Task | FailedTask, rebuilds: boolean): Promise<
   } as const;
   if (!isRunnable(task))
     return recordLoad(run, task, description, () => Promise.reject(task.error));
-  const withInputs = { ...description, inputs: model?.inputs ?? [task.stream.dataset] };
+  const withInputs = { ...description, inputs: inputsOf(task) };
   return task.slots(() =>
     recordLoad(run, task, withInputs, (load) =>
       loadTask(run, task, load, rebuilds ? "rebuild" : "load"),
@@ -52,9 +54,10 @@ function runLoad(run: Run, task: Task | FailedTask, rebuilds: boolean): Promise<
 /** One load, or a backfill's loads up to the first that fails. */
 async function runTask(
   run: Run,
-  task: Task | FailedTask,
+  given: Task | FailedTask,
   { fullRefresh = false, range }: Settings,
 ): Promise<Load[]> {
+  const task = isRunnable(given) ? await withQueryLineage(given) : given;
   if (!isRunnable(task) || (!range && task.spec.sink.mode !== "backfill"))
     return [await runLoad(run, task, fullRefresh)];
   const parts = await chunksToLoad(run.workspace, task, range, fullRefresh).then(

@@ -1,5 +1,5 @@
 import type { LimitFunction } from "p-limit";
-import type { Derivation } from "../lineage/derivation.ts";
+import type { QueryAnalysis } from "../lineage/sql/analysis.ts";
 import type { Pipeline, TableSpec } from "../manifest/pipeline.ts";
 import { type Dataset, formatTable, type TableName } from "../model/dataset.ts";
 import type { Checkpoint, SourceIdentity } from "../model/table-state.ts";
@@ -12,8 +12,8 @@ export interface Destination {
   spec: TableSpec;
   sink: Sink;
   table: TableName;
-  /** Present for a model, with as much as is known of it. */
-  model?: { sql: string; inputs: Dataset[]; derivation?: Derivation };
+  /** Present for a model. */
+  model?: { sql: string };
 }
 
 /** One load of a backfill: the rows whose column is at least `from`, and below `to`. */
@@ -35,6 +35,8 @@ export interface Task extends Destination {
   neighbours: string[];
   /** Present if `source` is the quarantine. */
   replay?: Replay;
+  /** How the stream comes from tables, if it is a model's or a source's query. */
+  query?: QueryAnalysis;
   /** Present in a backfill. */
   chunk?: Chunk;
 }
@@ -53,6 +55,10 @@ export function isRunnable(task: Task | FailedTask): task is Task {
 /** `sink.table` as written, with its default name filled in. */
 export function writtenName({ spec, table }: Destination): string {
   return formatTable({ schema: spec.sink.table.schema, name: table.name });
+}
+
+export function inputsOf({ query, stream }: Task): Dataset[] {
+  return query?.inputs ?? [stream.dataset];
 }
 
 export function sourceTableOf(task: Task | FailedTask): TableName {

@@ -13,6 +13,8 @@ export interface SourceConnector extends ConnectorSchema {
   open(spec: SourceSpec, context: SourceContext): Promise<Source>;
   /** A few words on a saved position, for the ledger and for `state`: `3 files`. */
   describePosition?(position: Json): string;
+  /** Of its `query`, by the names of `import sql --dialect`. */
+  dialect?: "postgres";
   /** For a source that can be read again to find a record: the files that two positions differ in. */
   changedFiles?(before: Json, after: Json): string[];
   /** For sources whose dates and numbers people spell in their own way. */
@@ -53,6 +55,8 @@ export interface Stream {
   /** Absent where names and types are only known from the data. */
   columns?: SourceColumn[];
   estimatedRows?: number;
+  /** For a query: the tables that it may read. Of those with one name, the first is meant where it gives no schema. */
+  queried?: { table: TableName; dataset: Dataset; columns: string[] }[];
 }
 
 export interface ReadRequest {

@@ -161,7 +161,7 @@ describe("models", () => {
     const p = shop(DUCKDB);
     p.write(
       "sql/m.sql",
-      "\uFEFF-- 🙂 it's paid\r\nFROM raw.orders\r\nSELECT * EXCLUDE (state); -- done\r\n",
+      "\uFEFF-- 🙂 it's paid\rFROM raw.orders\r\nSELECT * EXCLUDE (state); -- done\r\n",
     );
     const models = [PAID, { name: "m", file: "sql/m.sql" }];
     await p.run(models);
@@ -185,6 +185,13 @@ describe("models", () => {
     expect(Object.keys(await p.types("b")).filter((name) => !name.startsWith("__"))).toHaveLength(
       3,
     );
+  });
+
+  test("mark a star over a file as unresolved", async () => {
+    const p = shop(DUCKDB);
+    await p.run([{ name: "m", sql: `select * from read_csv('${p.path("orders.csv")}')` }]);
+    expect(p.warnings).toEqual([expect.stringMatching(/main\.m: the lineage of .* is unresolved/)]);
+    expect((await p.cli(["docs", "--check"])).stdout).toMatch(/main\.m.*unresolved/);
   });
 
   test("have checks, contracts and masks", async () => {
@@ -217,11 +224,13 @@ describe("models", () => {
         from.column,
         transformation,
       ]);
-    expect(shown).toEqual([
-      ["paid", "total", "aggregation"],
-      ["orders", "total", "direct_copy"],
-      ["csv", "total", "direct_copy"],
-    ]);
+    expect(new Set(shown)).toEqual(
+      new Set([
+        ["paid", "total", "aggregation"],
+        ["orders", "total", "direct_copy"],
+        ["csv", "total", "direct_copy"],
+      ]),
+    );
   });
 
   test("are jobs of the type model.run, in valid events", async (context) => {

@@ -99,6 +99,13 @@ test("a query is described without being run", async () => {
     kind: "table",
     address: "query",
     description: "query",
+    queried: [
+      {
+        table: { schema: "public", name: "t" },
+        dataset: { namespace: expect.any(String), name: `${name}.public.t` },
+        columns: ["zero"],
+      },
+    ],
     primaryKey: [],
     dataset: { namespace: expect.any(String), name: expect.stringMatching(`^${name}.query_`) },
     columns: [{ name: "n", type: "decimal(5,2)", nativeType: "numeric(5,2)" }],

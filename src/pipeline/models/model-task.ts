@@ -105,7 +105,7 @@ export function taskOf(workspace: Workspace, model: Model, binding: Binding): Ta
 }
 
 export function failedModel({ spec, sink, table, sql }: Model, error: unknown): FailedTask {
-  return { spec, sink, table, model: { sql, inputs: [] }, error };
+  return { spec, sink, table, model: { sql }, error };
 }
 
 /** Against the sink as it is now. */
@@ -124,7 +124,8 @@ export async function prepareModel(workspace: Workspace, model: Model): Promise<
       );
     return {
       ...taskOf(workspace, model, binding),
-      model: { sql: model.sql, inputs: analysis.inputs, derivation: analysis },
+      model: { sql: model.sql },
+      query: analysis,
     };
   } catch (error) {
     return failedModel(model, error);

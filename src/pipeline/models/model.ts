@@ -39,7 +39,8 @@ async function sqlOf({ query, sink: { table } }: ModelSpec): Promise<string> {
 async function readModel(workspace: Workspace, spec: ModelSpec): Promise<Model> {
   const [destination, sql] = [await destinationOf(workspace, spec), await sqlOf(spec)];
   const { loadParser } = await import("../../lineage/sql/parser.ts");
-  const parsed = (await loadParser()).parse(sql, destination.sink.dialect);
+  // The engines end a comment at a lone CR, and the parser does not.
+  const parsed = (await loadParser()).parse(sql.replaceAll("\r", "\n"), destination.sink.dialect);
   const query = parsed.ok ? parsed.statements[0] : undefined;
   // Under a cursor, rows from before a change of the query would stay as they were.
   const source = { ...spec.source, query: spec.source.cursor && sql };

@@ -7,9 +7,11 @@ import { loadTask } from "../load.ts";
 import { type SavedStream, writtenSource } from "../rejected.ts";
 import { isSelected, noSuchTable } from "../resolve-tasks.ts";
 import { inRun, recordLoad, type Run } from "../run-scope.ts";
+import { withQueryLineage } from "../source-query.ts";
 import {
   type Destination,
   destinationOf,
+  inputsOf,
   isPattern,
   isSelectedBy,
   NAMED_AFTER_SOURCE,
@@ -91,7 +93,15 @@ async function replayTasks({ workspace, store }: Run, filter: QuarantineFilter):
       const scope = { target_key, source_key };
       const replay = new Replay({ quarantine, scope, filter, stream, merges, warn });
       const source = { source: replay.source, stream, identity, replay, slots: pLimit(1) };
-      tasks.push({ ...entry, ...source, spec: lenient(entry.spec), table, neighbours });
+      tasks.push(
+        await withQueryLineage({
+          ...entry,
+          ...source,
+          spec: lenient(entry.spec),
+          table,
+          neighbours,
+        }),
+      );
     }
   }
   return tasks;
@@ -122,7 +132,7 @@ export function replayPipeline(
         kind: REPLAY,
         strategy: REPLAY,
         source,
-        inputs: [task.stream.dataset],
+        inputs: inputsOf(task),
       } as const;
       loads.push(
         await recordLoad(run, task, description, (load) => loadTask(run, task, load, REPLAY)),

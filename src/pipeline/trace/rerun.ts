@@ -64,7 +64,7 @@ function attemptsFor(columns: Compared[], { key }: StoredTable): Compared[][] {
   const where = (holds: (transformation: string) => boolean) =>
     columns.filter(({ transformations }) => transformations.every(holds));
   if (key.length > 0 && ofKey.length === key.length) return [columns, ofKey];
-  const copied = where((kind) => kind === "direct_copy");
+  const copied = where((kind) => kind === "direct_copy" || kind === "lookup");
   return [
     columns,
     where((kind) => kind !== "aggregation" && kind !== "generated"),

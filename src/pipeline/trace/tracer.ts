@@ -130,7 +130,11 @@ export class Tracer {
       };
     if (columns) setCells(traced, columns.map(lineageOf));
     if (!stored.loaded || stored.loaded.parent) return;
-    Object.assign(trace.source, record?.event?.inputs[0] ?? { namespace: null, name: null });
+    const inputs = record?.event?.inputs ?? [];
+    Object.assign(trace.source, {
+      namespace: inputs[0]?.namespace ?? null,
+      name: inputs.map(({ name }) => name).join(", ") || null,
+    });
     const { namespace, file } = trace.source;
     if (namespace === null || (namespace === "file" && file === null))
       this.unplaced.push({ stored, row, trace });

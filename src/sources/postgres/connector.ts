@@ -23,6 +23,7 @@ const options = z.strictObject({
 });
 
 export const postgres: SourceConnector = {
+  dialect: "postgres",
   keys,
   options,
   hasTables: true,

@@ -74,11 +74,28 @@ export class PostgresSource implements Source {
     const words = tokenize(query).map(({ kind, text }) =>
       kind === "word" ? text.toLowerCase() : text,
     );
+    const named = new Set(
+      words.map((word) => word.replace(/^"(.*)"$/s, "$1").replaceAll('""', '"')),
+    );
+    const relations = (await listRelations(connection))
+      .filter(({ name }) => named.has(name))
+      .toSorted(
+        (a, b) => (a.pathPosition ?? Number.MAX_VALUE) - (b.pathPosition ?? Number.MAX_VALUE),
+      );
+    const shapeOf = await describeTables(
+      connection,
+      relations.map(({ oid }) => oid),
+    );
     return {
       kind: "table",
       address: "query",
       dataset: this.#dataset(`query_${sha256(words.join(" ")).slice(0, 12)}`),
       description: "query",
+      queried: relations.map(({ oid, schema, name }) => ({
+        table: { schema, name },
+        dataset: this.#dataset(`${schema}.${name}`),
+        columns: shapeOf(oid).columns.map((column) => column.name),
+      })),
       primaryKey: [],
       columns: columns.map((column) => mapColumn(column, session)),
     };
