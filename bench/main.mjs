@@ -12,6 +12,7 @@ const scenarios = {
   "merge-scaling": () => import("./scenarios/merge-scaling.mjs"),
   memory: () => import("./scenarios/memory.mjs"),
   "nested-orders": () => import("./scenarios/nested-orders.mjs"),
+  graph: () => import("./scenarios/graph.mjs"),
 };
 
 function count(text) {
@@ -33,6 +34,7 @@ const options = new Command("npm run bench --")
     10_000_000,
   )
   .option("--orders <count>", "orders in the nested scenario", count, 100_000)
+  .option("--datasets <count>", "datasets in the graph scenario", count, 10_000)
   .option("--repeats <count>", "timed runs of each tool", count, 5)
   .parse()
   .opts();

@@ -62,7 +62,7 @@ export function printTargets(targets) {
 }
 
 /** Markdown, so that it can be pasted into docs/benchmarks.md. */
-function printTable(title, header, rows) {
+export function printTable(title, header, rows) {
   const widths = header.map((_, index) =>
     Math.max(...[header, ...rows].map((row) => row[index].length)),
   );

@@ -12,8 +12,7 @@ import { nearest } from "../model/spelling.ts";
 import { ANY_COLUMN } from "../model/transformation.ts";
 import type { Mapping } from "./derivation.ts";
 import type { DatasetDescription } from "./description.ts";
-import { foldColumn } from "./graph/graph.ts";
-import { fullName } from "./graph/names.ts";
+import { foldColumn, fullName } from "./graph/names.ts";
 import type { KnownTables } from "./known-tables.ts";
 import type { KnownTable } from "./sql/analysis.ts";
 

@@ -16,7 +16,7 @@ afterAll(() => marquez?.stop());
 
 const idOf = (kind, { namespace, name }) => `${kind}:${namespace}:${name}`;
 const fieldOf = ({ namespace, name, column }) => `datasetField:${namespace}:${name}:${column}`;
-const sorted = (texts) => [...new Set(texts)].toSorted();
+const sorted = (texts) => Array.from(new Set(texts), String).toSorted();
 
 async function ourGraph({ ask }) {
   const [jobs, datasets] = [await ask("jobs"), await ask("datasets")];

@@ -8,6 +8,7 @@ import { EXIT, type ExitCode } from "../failure.ts";
 import { projectOf } from "../graphs.ts";
 import { edgeLines } from "../lineage-views.ts";
 import { printLines } from "../lists.ts";
+import { printLongJson } from "../long-json.ts";
 import type { Session } from "../session.ts";
 import { countOf } from "../terminal/format.ts";
 
@@ -27,7 +28,7 @@ async function printImported(
   session: Session,
 ): Promise<ExitCode> {
   const { jobs, events, nodes, edges } = imported;
-  if (session.json) await session.printJson(imported);
+  if (session.json) await printLongJson(imported, session);
   else await printLines(edgeLines(imported, labelsFor(nodes, root), session.out), session);
   warnOfProblems(imported, session);
   const found = `${countOf(jobs, "job")}, ${countOf(nodes.length, "dataset")} and ${countOf(edges.length, "edge")}`;

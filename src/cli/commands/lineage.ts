@@ -5,6 +5,7 @@ import { EXIT, type ExitCode } from "../failure.ts";
 import { directionsOf, findEnd, type GraphFlags, onGraph, type Side } from "../graphs.ts";
 import { edgeLines, lineageTree } from "../lineage-views.ts";
 import { printLines } from "../lists.ts";
+import { printLongJson } from "../long-json.ts";
 import type { Session } from "../session.ts";
 
 interface Flags extends GraphFlags {
@@ -27,7 +28,7 @@ export function lineage(dataset: string, flags: Flags, session: Session): Promis
     });
     const { view } = found;
     if (session.json || format === "json") {
-      await session.printJson(view);
+      await printLongJson(view, session);
       return EXIT.done;
     }
     const label = labelsFor(view.nodes, root);

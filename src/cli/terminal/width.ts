@@ -5,7 +5,7 @@ let library: typeof import("string-width") | undefined;
 
 /** The terminal cells that escaped text takes. */
 export function widthOf(text: string): number {
-  if (/^[ -~]*$/.test(text)) return text.length;
+  if (/^[ -~←→]*$/.test(text)) return text.length;
   // Its Unicode tables are slow to load, and most runs print only ASCII.
   library ??= require("string-width") as typeof import("string-width");
   return library.default(text);

@@ -1,4 +1,5 @@
 import type { ClaimRow, NodeRow } from "../../store/graph/rows.ts";
+import { packEdges, unpackEdges } from "./edge-list.ts";
 import {
   columnNotes,
   datasetFacts,
@@ -7,7 +8,7 @@ import {
   type JobFacts,
   schemaFacts,
 } from "./facts.ts";
-import { distinctEdges, edgesByInput, type LinkBody, NO_DATASET } from "./links.ts";
+import { edgesByInput, type LinkBody, NO_DATASET } from "./links.ts";
 import { nodeOf } from "./names.ts";
 import { DATASET_EVENTS, type RunDataset, type RunSummary } from "./run-summary.ts";
 
@@ -100,10 +101,10 @@ class Restatement {
         continue;
       }
       const lasting =
-        kept.size > 0 ? (earlier()?.edges?.filter(([, to]) => kept.has(to)) ?? []) : [];
+        kept.size > 0 ? unpackEdges(earlier()?.edges).filter(([, to]) => kept.has(to)) : [];
       const unresolved = from === NO_DATASET ? columnLineage.rowprint_unresolved : [];
       this.say("link", from, node.node_id, {
-        edges: distinctEdges([...(found.edges.get(from) ?? []), ...lasting]),
+        edges: packEdges([...(found.edges.get(from) ?? []), ...lasting]),
         ...(unresolved.length > 0 && { unresolved }),
       } satisfies LinkBody);
     }

@@ -4,8 +4,8 @@ import { distinctBy } from "../../model/lists.ts";
 import { nearest } from "../../model/spelling.ts";
 import type { Timestamp } from "../../model/time.ts";
 import { ANY_COLUMN } from "../../model/transformation.ts";
-import { foldColumn, type Graph } from "./graph.ts";
-import { endsWithParts, fullName, partsOf, tailOf } from "./names.ts";
+import { type Graph } from "./graph.ts";
+import { endsWithParts, foldColumn, fullName, partsOf, tailOf } from "./names.ts";
 
 const MOST_LISTED = 20;
 
@@ -71,8 +71,9 @@ export async function findColumnOf(graph: Graph, id: string, text: string): Prom
   const schema = columns.map(({ name }) => name);
   if (schema.includes(text)) return text;
   const inEdges = async (direction: "up" | "down") =>
-    (await graph.links([id], direction, "columns")).flatMap(({ edges = [] }) =>
-      edges.flatMap(([from, to]) => (direction === "up" ? to : from) ?? []),
+    (await graph.links([id], direction, "columns")).flatMap(
+      ({ edges }) =>
+        edges?.[direction === "up" ? "to" : "from"].filter((name) => name !== null) ?? [],
     );
   const known = distinctBy(
     [...schema, ...(await inEdges("up")), ...(await inEdges("down"))],

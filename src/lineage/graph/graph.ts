@@ -7,7 +7,7 @@ import type { Store } from "../../store/store.ts";
 import { Aliases } from "./aliases.ts";
 import type { ColumnNote, DatasetFacts, JobFacts, SchemaFacts } from "./facts.ts";
 import type { LinkBody } from "./links.ts";
-import { systemOf } from "./names.ts";
+import { foldColumn, systemOf, tailOf } from "./names.ts";
 
 export type Direction = "up" | "down";
 
@@ -33,9 +33,6 @@ export interface GraphColumn extends Required<ColumnNote> {
   type?: string;
   description?: string;
 }
-
-/** Column names differ in case from one producer to the next. */
-export const foldColumn = (name: string) => name.toLowerCase();
 
 /** Parses the bodies, and puts last the one that counts most: a writer's, and then the latest. */
 function ranked<Body extends { isWritten: boolean }>(claims: Claim[]): Body[] {
@@ -98,8 +95,8 @@ export class Graph {
   }
 
   #link({ job_id, from_id, to_id }: Omit<Claim, "body" | "valid_from">, body?: string): Link {
-    const link = { job: job_id, from: this.mainId(from_id), to: this.mainId(to_id) };
-    return body === undefined ? link : { ...link, ...(JSON.parse(body) as LinkBody) };
+    const { edges, unresolved } = body === undefined ? {} : (JSON.parse(body) as LinkBody);
+    return { job: job_id, from: this.mainId(from_id), to: this.mainId(to_id), edges, unresolved };
   }
 
   /** The links that lead into these datasets (`up`), or out of them. */
@@ -192,7 +189,7 @@ export class Graph {
   }
 
   async jobsIn(namespace: string): Promise<JobNode[]> {
-    return [...(await this.jobs(await this.#reader.jobIds(namespace))).values()];
+    return [...(await this.jobs(await this.#reader.jobIds(namespace, tailOf(namespace)))).values()];
   }
 
   runs(jobId: string, limit: number): Promise<GraphRunRow[]> {

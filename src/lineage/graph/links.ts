@@ -1,24 +1,14 @@
 import { datasetKey } from "../../model/dataset.ts";
-import { distinctBy } from "../../model/lists.ts";
 import { ANY_COLUMN, INFLUENCES } from "../../model/transformation.ts";
 import type { NodeRow } from "../../store/graph/rows.ts";
+import type { EdgeList, StoredEdge } from "./edge-list.ts";
 import type { ColumnLineage, FieldLineage, InputField } from "./event-schema.ts";
 import { nodeOf } from "./names.ts";
-
-/** A tuple, since a graph has millions. `from` is null if generated, and `to` if it decides the rows. */
-export type StoredEdge = [
-  from: string | null,
-  to: string | null,
-  transformation: string,
-  expression: string | null,
-  /** `value`: the value goes on. `choice`: it only chooses one. `masked`: it goes on, hidden. */
-  passes: "value" | "choice" | "masked",
-];
 
 /** The column edges from one dataset to another. The link from no dataset holds what has no input. */
 export interface LinkBody {
   /** Absent if the job has no column lineage for this output. */
-  edges?: StoredEdge[];
+  edges?: EdgeList;
   unresolved?: { column?: string; reason: string }[];
 }
 
@@ -80,8 +70,4 @@ export function edgesByInput({ fields, dataset }: ColumnLineage) {
   }
   for (const input of dataset) add(input, edgesOf(input, null));
   return { inputs: [...nodes.values()], edges };
-}
-
-export function distinctEdges(edges: StoredEdge[]): StoredEdge[] {
-  return distinctBy(edges, (edge) => edge.join("\0"));
 }

@@ -2,9 +2,9 @@ import { distinctBy, groupBy } from "../../model/lists.ts";
 import { isTechnical } from "../../model/technical.ts";
 import { ANY_COLUMN } from "../../model/transformation.ts";
 import { columnDetails, type ColumnDetails, listJobs } from "./details.ts";
-import { type DatasetNode, foldColumn, type Graph, type JobNode, type Link } from "./graph.ts";
+import { type DatasetNode, type Graph, type JobNode, type Link } from "./graph.ts";
 import { NO_DATASET } from "./links.ts";
-import { isConsumer } from "./names.ts";
+import { foldColumn, isConsumer } from "./names.ts";
 import { type LineageView, type NamedEnd, viewOfLinks } from "./view.ts";
 
 export interface MappedColumn extends ColumnDetails {

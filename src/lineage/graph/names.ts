@@ -54,6 +54,9 @@ export function fullName({ namespace, name }: Dataset): string {
   return `${namespace}/${name}`;
 }
 
+/** Column names differ in case from one producer to the next. */
+export const foldColumn = (name: string) => name.toLowerCase();
+
 /** In lower case. A path's folders count like a table's schema. */
 export function partsOf(name: string): string[] {
   return name.toLowerCase().split(/[./]/);
@@ -75,7 +78,7 @@ export function nodeOf(kind: NodeRow["kind"], named: Dataset): NodeRow {
     kind,
     namespace,
     name,
-    tail: tailOf(name),
+    tail: tailOf(kind === "job" ? namespace : name),
     is_placed: kind === "dataset" && namespace === UNPLACED ? 0 : 1,
   };
 }

@@ -1,5 +1,6 @@
 import type { Dataset } from "../../model/dataset.ts";
 import { distinctBy } from "../../model/lists.ts";
+import { unpackEdges } from "./edge-list.ts";
 import type { DatasetNode, Direction, Graph, JobNode, Link } from "./graph.ts";
 import { NO_DATASET } from "./links.ts";
 import {
@@ -130,8 +131,8 @@ async function viewOf(
   const view: LineageView = {
     nodes: [...names.datasets.values()].map(viewNode),
     edges: edges.map((edge) => names.edge(edge)),
-    generated: origins.flatMap(({ to: id, edges: made = [] }) =>
-      made.flatMap(([, column, , expression]) =>
+    generated: origins.flatMap(({ to: id, edges: made }) =>
+      unpackEdges(made).flatMap(([, column, , expression]) =>
         shows({ id, column }) ? { to: names.end({ id, column }), expression } : [],
       ),
     ),
@@ -156,7 +157,7 @@ export async function viewOfLinks(
     .filter((link) => !isOrigin(link))
     .flatMap((link) => [
       datasetEdge(link),
-      ...(link.edges ?? []).map((stored) => columnEdge(link, stored)),
+      ...unpackEdges(link.edges).map((stored) => columnEdge(link, stored)),
     ]);
   return (await viewOf(graph, ends, edges, links.filter(isOrigin))).view;
 }

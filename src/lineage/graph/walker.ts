@@ -1,7 +1,9 @@
 import { groupBy } from "../../model/lists.ts";
 import { ANY_COLUMN } from "../../model/transformation.ts";
-import { type Direction, foldColumn, type Graph, type Link } from "./graph.ts";
-import { NO_DATASET, type StoredEdge } from "./links.ts";
+import { edgeFinder, packEdges, type StoredEdge } from "./edge-list.ts";
+import type { Direction, Graph, Link } from "./graph.ts";
+import { NO_DATASET } from "./links.ts";
+import { foldColumn } from "./names.ts";
 
 /** A column or, with null, a dataset as a whole. */
 export interface End {
@@ -64,15 +66,17 @@ export function columnEdge({ job, from, to }: Link, stored: StoredEdge): Edge {
 }
 
 /** Where a job does not say which columns it uses, any may lead to any. */
-const UNKNOWN: StoredEdge[] = [[ANY_COLUMN, ANY_COLUMN, "unresolved", null, "value"]];
+const UNKNOWN = packEdges([[ANY_COLUMN, ANY_COLUMN, "unresolved", null, "value"]]);
+
+/** Gives one link's edges at a column of its near end. */
+type Finder = (column: string | null) => Edge[];
 
 /** Walks the graph in one direction, and remembers what it has read. */
 export class Walker {
   readonly #graph: Graph;
   readonly #direction: Direction;
   readonly #links = { datasets: new Map<string, Link[]>(), columns: new Map<string, Link[]>() };
-  /** For each dataset, by the column at the near end. */
-  readonly #indexes = new Map<string, Map<string | null, [Link, StoredEdge][]>>();
+  readonly #finders = new Map<string, Finder[]>();
 
   constructor(graph: Graph, direction: Direction) {
     this.#graph = graph;
@@ -92,32 +96,24 @@ export class Walker {
     for (const id of ids) known.set(id, found.get(id) ?? []);
   }
 
-  #indexOf(id: string) {
-    let index = this.#indexes.get(id);
-    if (!index) {
-      const pairs = (this.#links.columns.get(id) ?? []).flatMap((link) =>
-        (link.edges ?? UNKNOWN).map((stored): [Link, StoredEdge] => [link, stored]),
-      );
-      index = groupBy(pairs, ([, [from, to]]) => {
-        const near = this.#direction === "up" ? to : from;
-        return near && foldColumn(near);
+  #findersOf(id: string): Finder[] {
+    const finders =
+      this.#finders.get(id) ??
+      (this.#links.columns.get(id) ?? []).map((link): Finder => {
+        const find = edgeFinder(link.edges ?? UNKNOWN, this.#direction === "up" ? "to" : "from");
+        return (column) => find(column).map((stored) => columnEdge(link, stored));
       });
-      this.#indexes.set(id, index);
-    }
-    return index;
+    this.#finders.set(id, finders);
+    return finders;
   }
 
   /** What decides a dataset's rows is upstream of all its columns, and is shown at the first. */
   #edgesAt({ id, column }: End, isFirstOfDataset: boolean): Edge[] {
     if (column === null) return (this.#links.datasets.get(id) ?? []).map(datasetEdge);
-    const index = this.#indexOf(id);
-    const named =
-      column === ANY_COLUMN
-        ? [...index.keys()].filter((key) => key !== null)
-        : [foldColumn(column), ANY_COLUMN];
-    return [...named, ...(isFirstOfDataset ? [null] : [])]
-      .flatMap((key) => index.get(key) ?? [])
-      .map(([link, stored]) => columnEdge(link, stored));
+    const edges = [];
+    for (const near of isFirstOfDataset ? [column, null] : [column])
+      for (const find of this.#findersOf(id)) for (const edge of find(near)) edges.push(edge);
+    return edges;
   }
 
   /** Every end that can be reached, once each, nearest first. The starts come first. */
@@ -138,7 +134,13 @@ export class Walker {
           const end = this.#direction === "up" ? edge.from : edge.to;
           // A job that writes nothing is an end of its own.
           const key = end.id === NO_DATASET ? `job ${edge.job}` : endKey(end);
-          const far = visits.get(key) ?? { ...end, depth: reached, onward: [] };
+          const far = visits.get(key) ?? {
+            id: end.id,
+            column: end.column,
+            depth: reached,
+            by: undefined,
+            onward: [],
+          };
           const step = { edge, near, far };
           near.onward.push(step);
           if (visits.has(key)) continue;

@@ -1,5 +1,4 @@
 import { sql } from "kysely";
-import { compareText } from "../../model/lists.ts";
 import type { Timestamp } from "../../model/time.ts";
 import type { Database } from "../tables.ts";
 import { chunked } from "./chunked.ts";
@@ -8,18 +7,24 @@ import type { ClaimRow, GraphRunRow, NodeRow, VersionRow } from "./rows.ts";
 export type Claim = Pick<ClaimRow, "job_id" | "from_id" | "to_id" | "valid_from" | "body">;
 export type End = "from_id" | "to_id";
 
-const ENDS = ["job_id", "from_id", "to_id"] as const;
+type Ends = Pick<ClaimRow, "job_id" | "from_id" | "to_id">;
 
-type Ends = Pick<ClaimRow, (typeof ENDS)[number]>;
+// A walk reads thousands of claims, and a driver takes longer to make a row than the database to
+// find it. So they come as lines of one text: no id or time has a space, and no body a line break.
+const HEAD = sql`to_id || ' ' || from_id || ' ' || job_id || ' ' || valid_from || ' '`;
+const HEADS = sql<string | null>`string_agg(${HEAD}, ${"\n"})`.as("lines");
+const WHOLE = sql<string | null>`string_agg(${HEAD} || body, ${"\n"})`.as("lines");
 
-/** So that no answer depends on the database, or on the order in which events came. */
-async function inOrder<Row extends Ends>(rows: Promise<Row[]>): Promise<Row[]> {
-  return (await rows).toSorted(
-    (a, b) =>
-      compareText(a.to_id, b.to_id) ||
-      compareText(a.from_id, b.from_id) ||
-      compareText(a.job_id, b.job_id),
-  );
+/** Sorted, so that no answer depends on the database, or on the order in which events came. */
+function claimsOf(rows: { lines: string | null }[]): Claim[] {
+  return rows
+    .flatMap(({ lines }) => lines?.split("\n") ?? [])
+    .toSorted()
+    .map((line) => {
+      const [to_id = "", from_id = "", job_id = "", valid_from = ""] = line.split(" ", 4);
+      const head = to_id.length + from_id.length + job_id.length + valid_from.length + 4;
+      return { job_id, from_id, to_id, valid_from, body: line.slice(head) };
+    });
 }
 
 /** The graph's tables as they were at one time, or as they are now. */
@@ -42,38 +47,44 @@ export class GraphReader {
   }
 
   /** All of this kind, or those with one of these ids in a column. */
-  claims(
+  async claims(
     kind: ClaimRow["kind"],
     only?: [column: End | "job_id", ids: Iterable<string>],
   ): Promise<Claim[]> {
-    const claims = this.#holding(kind).select([...ENDS, "valid_from", "body"]);
-    return inOrder(
-      only ? chunked(only[1], (chunk) => claims.where(only[0], "in", chunk)) : claims.execute(),
+    const claims = this.#holding(kind).select(WHOLE);
+    return claimsOf(
+      await (only
+        ? chunked(only[1], (chunk) => claims.where(only[0], "in", chunk))
+        : claims.execute()),
     );
   }
 
-  origins(ids: Iterable<string>): Promise<Omit<Claim, "valid_from">[]> {
+  async origins(ids: Iterable<string>): Promise<Claim[]> {
     // Written so that no planner starts from the many links that have this `from_id`.
     const links = this.#holding("link")
-      .select([...ENDS, "body"])
+      .select(WHOLE)
       .where(sql`length(from_id)`, "=", 0);
-    return inOrder(chunked(ids, (chunk) => links.where("to_id", "in", chunk)));
+    return claimsOf(await chunked(ids, (chunk) => links.where("to_id", "in", chunk)));
   }
 
   /** Links without their columns, which are most of their size. */
-  bareLinks(end: End, ids: Iterable<string>): Promise<Ends[]> {
-    const links = this.#holding("link").select(ENDS);
-    return inOrder(chunked(ids, (chunk) => links.where(end, "in", chunk)));
+  async bareLinks(end: End, ids: Iterable<string>): Promise<Ends[]> {
+    const links = this.#holding("link").select(HEADS);
+    return claimsOf(await chunked(ids, (chunk) => links.where(end, "in", chunk)));
   }
 
-  nodes(ids: Iterable<string>): Promise<NodeRow[]> {
-    const nodes = this.#db.selectFrom("graph_nodes").selectAll();
+  nodes(ids: Iterable<string>): Promise<Pick<NodeRow, "node_id" | "namespace" | "name">[]> {
+    const nodes = this.#db.selectFrom("graph_nodes").select(["node_id", "namespace", "name"]);
     return chunked(ids, (chunk) => nodes.where("node_id", "in", chunk));
   }
 
-  async jobIds(namespace: string): Promise<string[]> {
-    const jobs = this.#db.selectFrom("graph_nodes").select("node_id").where("kind", "=", "job");
-    return (await jobs.where("namespace", "=", namespace).execute()).map(({ node_id }) => node_id);
+  async jobIds(namespace: string, tail: string): Promise<string[]> {
+    const jobs = await this.#db
+      .selectFrom("graph_nodes")
+      .select("node_id")
+      .where((where) => where.and({ tail, namespace, kind: "job" }))
+      .execute();
+    return jobs.map(({ node_id }) => node_id);
   }
 
   /** The datasets that some job names, aliases included. */
@@ -85,8 +96,11 @@ export class GraphReader {
     const nodes = this.#db
       .selectFrom("graph_nodes")
       .selectAll()
-      .where(({ or, exists }) =>
-        or([exists(naming("dataset", "to_id")), exists(naming("alias", "from_id"))]),
+      .where((where) =>
+        where.or([
+          where.exists(naming("dataset", "to_id")),
+          where.exists(naming("alias", "from_id")),
+        ]),
       );
     if (only.tails) return chunked(only.tails, (chunk) => nodes.where("tail", "in", chunk));
     return (only.unplaced ? nodes.where("is_placed", "=", 0) : nodes).execute();

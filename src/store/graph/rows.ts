@@ -17,7 +17,7 @@ export interface NodeRow {
   kind: "dataset" | "job";
   namespace: string;
   name: string;
-  /** The last part of the name, in lower case. */
+  /** To look it up by: the last part of a dataset's name or a job's namespace, in lower case. */
   tail: string;
   is_placed: 0 | 1;
 }

@@ -140,9 +140,9 @@ test("L11 with cycles, each walk ends and lists a node once", async () => {
     event("back", ["b"], [table("a", fed({ x: "b.x" }))]),
     event("merge", ["b"], [table("b", fed({ x: "b.x" }))]),
   ]);
-  for (const [flags, only] of [
-    [[], "b"],
-    [["--column", "x"], "b.x"],
+  for (const { flags, only } of [
+    { flags: [], only: "b" },
+    { flags: ["--column", "x"], only: "b.x" },
   ]) {
     const { downstream, upstream } = await ask("impact", "a", ...flags);
     expect([downstream.map(endText), upstream.all.map(endText)]).toEqual([[only], [only]]);
