@@ -1,6 +1,6 @@
 import type { DatasetDescription } from "../../lineage/description.ts";
 import type { ColumnNote } from "../../lineage/graph/facts.ts";
-import { foldColumn } from "../../lineage/graph/graph.ts";
+import { foldColumn } from "../../lineage/graph/names.ts";
 import type { Artifacts, DbtNode, Exposure } from "./artifacts.ts";
 
 const SENSITIVE = /^(sensitive|pii|phi|contains_pii)$/i;

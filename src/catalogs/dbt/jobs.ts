@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import type { Derivation, Mapping } from "../../lineage/derivation.ts";
 import type { JobDescription } from "../../lineage/description.ts";
-import { foldColumn } from "../../lineage/graph/graph.ts";
+import { foldColumn } from "../../lineage/graph/names.ts";
 import { analyseQuery } from "../../lineage/sql/analyse-query.ts";
 import type { QueryAnalysis } from "../../lineage/sql/analysis.ts";
 import type { Dialect } from "../../lineage/sql/dialects.ts";

@@ -111,7 +111,7 @@ export class GraphWriter {
     return this.#db.transaction().execute(async (transaction) => {
       const { version } = await transaction
         .updateTable("graph_state")
-        .set(({ ref }) => ({ version: ref("version") }))
+        .set((row) => ({ version: row.ref("version") }))
         .returning("version")
         .executeTakeFirstOrThrow();
       return work(transaction, version);
