@@ -191,7 +191,7 @@ describe("models", () => {
     const p = shop(DUCKDB);
     await p.run([{ name: "m", sql: `select * from read_csv('${p.path("orders.csv")}')` }]);
     expect(p.warnings).toEqual([expect.stringMatching(/main\.m: the lineage of .* is unresolved/)]);
-    expect((await p.cli(["docs", "--check"])).stdout).toMatch(/main\.m.*unresolved/);
+    expect((await p.cli(["docs", "--check"])).stdout).toMatch(/main\.m\.\*: .* not known/);
   });
 
   test("have checks, contracts and masks", async () => {
