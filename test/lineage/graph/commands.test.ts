@@ -221,3 +221,11 @@ test("a question in an empty folder creates nothing", async () => {
   });
   expect(existsSync(path(".rowprint"))).toBe(false);
 });
+
+test("an answer of thousands of datasets is whole, and one JSON document", async () => {
+  const sources = Array.from({ length: 2100 }, (_, at) => `s${at}`);
+  const { json } = await projectWith([event("gather", sources, ["all"])]);
+  const { json: view, stdout } = await json(["lineage", "all"]);
+  expect(edgeTexts(view)).toEqual(sources.map((name) => `${name} > all`).toSorted());
+  expect(stdout).toBe(`${JSON.stringify(view, null, 2)}\n`);
+});

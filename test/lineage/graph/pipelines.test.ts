@@ -1,4 +1,4 @@
-import { rmSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { createDatabaseOf } from "../../support/postgres-sink.ts";
 import { createProject } from "../../support/project.ts";
@@ -125,5 +125,34 @@ test("a manifest's keys, terms and sensitive columns reach the graph, and a clea
     ["people.csv.Email", "wh.raw.people.email exposed"],
     ["people.csv.phone", "wh.raw.people.phone masked"],
   ]);
+  expect((await ask("docs", "--check")).problems).toEqual([]);
+});
+
+test("the manual's declarations, on a load and a model, lead from a file to a report", async () => {
+  const manual = readFileSync(new URL("../../../docs/lineage.md", import.meta.url), "utf8");
+  const { ask, cli } = asking(
+    createProject({
+      "rowprint.yaml": /```yaml\n([^`]+)```/.exec(manual)[1],
+      "orders.csv": "month,total,status\n1,9.5,paid\n",
+      "shop.yaml": {
+        owner: "data",
+        source: { type: "file", path: "orders.csv" },
+        sink: { type: "duckdb", path: "wh.duckdb", table: "raw.orders" },
+        models: [
+          {
+            name: "mart.revenue",
+            sql: "select month, sum(total) as revenue from raw.orders where status = 'paid' group by month",
+          },
+        ],
+      },
+    }),
+  );
+  expect(await cli(["run", "shop.yaml"])).toMatchObject({
+    code: 0,
+    stderr: expect.not.stringContaining("warning"),
+  });
+  const [, command, shown] = /```console\n\$ rowprint (.+)\n([^`]+)```/.exec(manual);
+  expect((await cli(command.split(" "))).stdout).toBe(shown);
+  expect((await ask("glossary")).flows).toMatchObject([{ from: "Order value", to: "Revenue" }]);
   expect((await ask("docs", "--check")).problems).toEqual([]);
 });
