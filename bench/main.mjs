@@ -11,6 +11,7 @@ const scenarios = {
   merge: () => import("./scenarios/merge.mjs"),
   "merge-scaling": () => import("./scenarios/merge-scaling.mjs"),
   memory: () => import("./scenarios/memory.mjs"),
+  "sql-lineage": () => import("./scenarios/sql-lineage.mjs"),
   "nested-orders": () => import("./scenarios/nested-orders.mjs"),
   graph: () => import("./scenarios/graph.mjs"),
 };

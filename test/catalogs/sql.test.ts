@@ -112,12 +112,14 @@ test.each([
   [["empty"], 2, "empty holds no .sql file"],
   [["good.sql", "--dialect", "postgress"], 2, "Use one of ansi"],
   [["mysql://me:Canary@9@127.0.0.1/shop"], 2, "from PostgreSQL only"],
+  [["blank.sql"], 1, "There is no SQL in blank.sql"],
   [["good.sql", "latin.sql"], 1, "latin.sql, line 2: the bytes are not UTF-8"],
   [["good.sql", "long.sql"], 1, "long.sql is longer than 16 MiB"],
 ])("%j is refused, and changes nothing", async (args, exit, message) => {
   const project = createProject({
     "good.sql": "CREATE VIEW v AS SELECT a FROM t",
     "empty/notes.txt": "",
+    "blank.sql": "\n",
     "latin.sql": Buffer.from("SELECT 1;\n-- caf\xe9 au lait", "latin1"),
     "long.sql": args.includes("long.sql") ? " ".repeat(2 ** 24 + 1) : "",
   });

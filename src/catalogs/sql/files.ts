@@ -49,5 +49,10 @@ export async function readSqlFiles(paths: string[], signal: AbortSignal) {
   const files: SqlFile[] = [];
   for (const path of [...found].toSorted(byName))
     files.push({ path, text: await readText(path, LIMIT, signal) });
+  // As a failed export leaves it. Importing that would retire the jobs of the last good one.
+  if (files.every(({ text }) => text.trim() === ""))
+    throw new RowprintError("bad_data", `There is no SQL in ${paths.map(shownPath).join(", ")}`, {
+      hint: "Nothing was imported. Check that the export worked.",
+    });
   return { roots, files };
 }

@@ -9,6 +9,8 @@ import type { Problem } from "../stated-jobs.ts";
 
 export const VIEW_JOB = "sql.view";
 
+const SYSTEM_COLUMNS = ["tableoid", "ctid", "xmin", "xmax", "cmin", "cmax"];
+
 interface Relation {
   oid: string;
   schema: string;
@@ -76,7 +78,8 @@ export async function viewJobs(server: Server, signal: AbortSignal) {
   const byKey = new Map([...byOid.values()].map((dataset) => [datasetKey(dataset), dataset]));
   const catalog: Catalog = (path) => {
     const dataset = datasetOf(path.at(-2)?.name ?? "pg_catalog", path.at(-1)?.name ?? "");
-    return { dataset, columns: byKey.get(datasetKey(dataset))?.columns?.map(({ name }) => name) };
+    const columns = byKey.get(datasetKey(dataset))?.columns?.map(({ name }) => name);
+    return { dataset, columns, hidden: SYSTEM_COLUMNS };
   };
 
   const jobs: JobDescription[] = [];

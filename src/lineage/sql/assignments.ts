@@ -10,6 +10,9 @@ export function plainAssignments(assignment: Token[], dialect: Dialect): Token[]
   const equals = findOutside(assignment, (word) => word === "=");
   if (equals === assignment.length) return [assignment];
   const [left, right] = [assignment.slice(0, equals), assignment.slice(equals + 1)];
+  // The parser takes a table before the column, but no schema before that.
+  if (left.at(-2)?.word === "." && left.at(-4)?.word === ".")
+    return [spaced(assignment.slice(equals - 3))];
   const operator = left.at(-1);
   if (operator && /^[-+*/%&|^]$/u.test(operator.word)) {
     return [[...left.slice(0, -1), ...sql("="), ...left, ...sql("("), ...right, ...sql(")")]];

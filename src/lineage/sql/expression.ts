@@ -1,5 +1,6 @@
 import { bodyOf, childrenOf, isQuery, nodesIn, operationOf, unwrap } from "./ast.ts";
 import { innerScope, type Scope, spend } from "./context.ts";
+import { hasTrait } from "./dialects.ts";
 import { classOf, isMask, keywordArgument, words } from "./functions.ts";
 import { nameFrom } from "./names.ts";
 import type { Body, Identifier, Node } from "./parser.ts";
@@ -14,6 +15,8 @@ export type Meanings = Map<Node, Column>;
 
 /** Functions whose argument, if it is also the name of a source, is that source's whole row. */
 const ROW_FUNCTIONS = words("row_to_json to_json to_jsonb to_json_string json_agg jsonb_agg");
+
+const XML_METHODS = words("value query exist nodes");
 
 class Evaluation {
   readonly #scope: Scope;
@@ -51,6 +54,8 @@ class Evaluation {
     if ("alias" in node) return this.values(node.alias.this);
     if ("ordered" in node) return this.values(node.ordered.this);
     if ("star" in node) return expandStar(this.#scope, node.star).flatMap(valuesOf);
+    if ("parameter" in node && node.parameter.index && this.#scope.context.dialect === "snowflake")
+      return resolve(this.#scope, [{ name: `$${node.parameter.index}`, quoted: false }]).values;
     if (isColumnsCall(node)) return this.#picked(node);
     if ("lambda" in node) return this.#bound(node.lambda.parameters, node.lambda.body);
     if ("raw" in node || "command" in node) return [unknown("The parser skipped a part of it")];
@@ -111,7 +116,7 @@ class Evaluation {
       const parameters = nodesIn([expression, position]).flatMap((each) => referenceOf(each) ?? []);
       return [...this.#all(iterator), ...this.#bound(parameters, [body, condition])];
     }
-    if ("method_call" in node && this.#isPackage(node.method_call.this)) {
+    if ("method_call" in node && this.#isPackage(node.method_call.this, operationOf(node))) {
       return this.#all(node.method_call.args);
     }
     return this.#arguments(node);
@@ -146,14 +151,16 @@ class Evaluation {
   }
 
   /** Whether `a` in `a.f()` is a schema or package, not a column whose method is called. */
-  #isPackage(receiver: Node): boolean {
+  #isPackage(receiver: Node, method: string): boolean {
     const reference = referenceOf(receiver);
     if (!reference?.[0]) return false;
     const { dialect } = this.#scope.context;
     const name = nameFrom(reference[0], dialect);
     if (reference.length > 1 && findSource(this.#scope, [name.key])) return false;
     const { columns, rests } = candidates(this.#scope.items, name);
-    return columns.length === 0 && !(dialect === "duckdb" && rests.length > 0);
+    const isMethod =
+      dialect === "duckdb" || (hasTrait(dialect, "transact") && XML_METHODS.has(method));
+    return columns.length === 0 && !(isMethod && rests.length > 0);
   }
 
   #windowKeys(over: Body<"over">): unknown[] {

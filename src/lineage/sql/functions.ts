@@ -102,7 +102,7 @@ export function keywordArgument(node: Node, dialect?: Dialect): Node | undefined
   // In `date_trunc('month', day)`, the unit is the string.
   if (/(trunc|part|diff)$/u.test(name) && args[0] && "literal" in args[0]) return undefined;
   if (args.some((each) => "var" in each || "data_type" in each)) return undefined;
-  const places = /_(add|sub)$/u.test(name) && args.length === 2 ? [] : [args[0], args.at(-1)];
+  const places = /(add|sub|diff)$/u.test(name) && args.length === 2 ? [] : [args[0], args.at(-1)];
   return places.find((each) => {
     if (!each || !("column" in each) || each.column.table || each.column.name.quoted) return false;
     return (takesUnit ? UNITS : TYPES).has(each.column.name.name.toLowerCase());

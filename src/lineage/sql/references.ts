@@ -2,7 +2,7 @@ import { distinctDatasets } from "../../model/dataset.ts";
 import type { Scope, Source } from "./context.ts";
 import { hasTrait } from "./dialects.ts";
 import { words } from "./functions.ts";
-import { type Name, nameFrom } from "./names.ts";
+import { type Name, nameFrom, type Written } from "./names.ts";
 import type { Identifier, Node } from "./parser.ts";
 import {
   candidates,
@@ -82,7 +82,7 @@ const NILADIC = words(`current_date current_time current_timestamp current_user 
   systimestamp default`);
 const ORACLE_PSEUDOCOLUMNS = words("rownum rowid level user connect_by_isleaf connect_by_iscycle");
 
-function isBuiltIn({ name, quoted }: Identifier, { context: { dialect } }: Scope): boolean {
+function isBuiltIn({ name, quoted }: Written, { context: { dialect } }: Scope): boolean {
   const word = name.toLowerCase();
   if (quoted) return false;
   if (dialect === "oracle" && ORACLE_PSEUDOCOLUMNS.has(word)) return true;
@@ -130,7 +130,7 @@ function fieldOf(column: Column, fields: Name[]): Column {
 }
 
 /** What a reference means. One that cannot be resolved has a value that says why. */
-export function resolve(scope: Scope, reference: Identifier[]): Column {
+export function resolve(scope: Scope, reference: Written[]): Column {
   const { dialect, variables } = scope.context;
   const names = reference.map((part) => nameFrom(part, dialect));
   const [first, ...fields] = names;

@@ -57,7 +57,7 @@ function followsTarget({ tokens, at, dialect }: Cursor): boolean {
   target.take("AS");
   return (
     !target.token ||
-    (target.at === before.length - 1 && !/^(VALUES?|SELECT|\()$/u.test(target.word()))
+    (target.at === before.length - 1 && !/^(VALUES?|SELECT|USING|\()$/u.test(target.word()))
   );
 }
 
@@ -69,6 +69,16 @@ const afterTarget: Respelling = (cursor) => {
   if (cursor.take("( (")) return made("SELECT * FROM ((", token);
   const names = splitAtCommas(cursor.group() ?? []).map((path) => path.slice(-1));
   return [...made("(", token), ...joinWithCommas(names), ...made(")", names.at(-1)?.[0])];
+};
+
+/** T-SQL's `INSERT INTO t WITH (TABLOCK)`. */
+const targetHints: Respelling = (cursor) => {
+  if (cursor.word() !== "WITH" || cursor.word(1) !== "(" || !followsTarget(cursor))
+    return undefined;
+  if (!hasTrait(cursor.dialect, "transact")) return undefined;
+  cursor.at++;
+  cursor.group();
+  return [];
 };
 
 const TERADATA_TYPES = words(`CHAR CHARACTER VARCHAR INTEGER INT SMALLINT BIGINT BYTEINT DECIMAL
@@ -218,6 +228,7 @@ export const RESPELLINGS = [
   topRows,
   bareInsert,
   afterTarget,
+  targetHints,
   attributes,
   locking,
   tableQuery,
