@@ -22,6 +22,8 @@ const DEFAULT_SCHEMAS: Partial<Record<Dialect, string>> = {
   tsql: "dbo",
 };
 
+const USUAL_SCHEMAS = new Set(Object.values(DEFAULT_SCHEMAS));
+
 const FILE = /\/|\.(csv|tsv|json|jsonl|ndjson|parquet|xlsx|gz)$/i;
 const REMOTE_FILE = /^([a-z][a-z\d+]*:\/\/)(?:[^/]*@)?([^/?#]*)\/?([^?#]*)/i;
 
@@ -43,6 +45,9 @@ export class Places {
   readonly #dialect: Dialect;
   readonly #placement: Placement;
   readonly #folder: string;
+  /** The keys of tables that were named with a schema that is no default. */
+  readonly #inNamedSchema = new Set<string>();
+  readonly #setApart = new Map<string, string>();
   readonly #found = new Map<string, KnownTable>();
 
   /** The paths of data files start at `folder`. */
@@ -56,11 +61,23 @@ export class Places {
   table(path: NamePart[]): KnownTable {
     const [first] = path;
     if (first?.isQuoted && path.length === 1 && FILE.test(first.name)) return this.file(first.name);
-    const keepsCase = hasTrait(this.#dialect, "exactQuotes");
-    const parts = path.map(({ name, isQuoted }) =>
-      isQuoted && keepsCase ? name : name.toLowerCase(),
-    );
-    return this.named(this.#completed(parts).join("."));
+    const parts = this.#completed(path);
+    const table = this.named(this.#setApart.get(parts.join(".")) ?? parts.join("."));
+    if (parts.length > 1 && !USUAL_SCHEMAS.has(parts.at(-2) ?? ""))
+      this.#inNamedSchema.add(datasetKey(table.dataset));
+    return table;
+  }
+
+  /**
+   * In `CREATE VIEW orders AS … raw.orders`, both names fit one table, but the first is a new one.
+   * Gives such a name a schema from now on, and says whether it did.
+   */
+  setApart(created: NamePart[]): boolean {
+    const [name, more] = this.#completed(created);
+    if (name === undefined || more !== undefined || this.#setApart.has(name)) return false;
+    if (!this.#inNamedSchema.has(datasetKey(this.named(name).dataset))) return false;
+    this.#setApart.set(name, `${DEFAULT_SCHEMAS[this.#dialect] ?? "default"}.${name}`);
+    return true;
   }
 
   /** The graph's table whose name ends in this one, if there is just one; else a new one in `home`. */
@@ -83,7 +100,11 @@ export class Places {
     return this.#known.get(whole) ?? this.#known.get(folder) ?? { dataset: whole };
   }
 
-  #completed(parts: string[]): string[] {
+  #completed(path: NamePart[]): string[] {
+    const keepsCase = hasTrait(this.#dialect, "exactQuotes");
+    const parts = path.map(({ name, isQuoted }) =>
+      isQuoted && keepsCase ? name : name.toLowerCase(),
+    );
     const { database, schema = database && DEFAULT_SCHEMAS[this.#dialect] } = this.#placement;
     const inSchema = parts.length === 1 && schema ? [schema, ...parts] : parts;
     const fullLength = hasTrait(this.#dialect, "withoutSchemas") ? 2 : 3;
@@ -107,11 +128,16 @@ export class Places {
     return { dataset: own, columns: this.#known.get(own)?.columns };
   }
 
-  /** One for each name that was ambiguous. */
+  /** One for each name whose place is in doubt. */
   warnings(fix: string): string[] {
-    return [...this.#ambiguous].map(
+    const ambiguous = [...this.#ambiguous].map(
       ([name, all]) =>
-        `${name} could be any of ${all.slice(0, 5).map(fullName).join(", ")}, and so is joined to none. ${fix}`,
+        `${name} could be any of ${all.slice(0, 5).map(fullName).join(", ")}, and so is joined to none.`,
     );
+    const apart = [...this.#setApart].map(
+      ([name, longer]) =>
+        `${name} is created with no schema beside a table of that name, and is taken for ${longer}.`,
+    );
+    return [...ambiguous, ...apart].map((doubt) => `${doubt} ${fix}`);
   }
 }

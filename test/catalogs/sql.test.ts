@@ -62,6 +62,21 @@ test("L7, L10: a name joins the loaded table, temporary tables stay apart, and a
   expect(impact.stdout).not.toContain("repaid");
 });
 
+test("a view that is named after the loaded table that it reads is a node of its own", async () => {
+  const project = createProject({
+    ...SHOP,
+    "a.sql": "CREATE VIEW top AS SELECT * FROM orders",
+    "b.sql": "CREATE VIEW orders AS SELECT id FROM raw.orders",
+  });
+  await succeed(project, "run", "shop.yaml");
+  const { json, stderr } = await project.json(["import", "sql", ".", "--dialect", "duckdb"]);
+  expect(stderr).toContain("is taken for main.orders");
+  expect(columnEdges(json)).toEqual([
+    "main.orders.id>top.id",
+    "warehouse.raw.orders.id>main.orders.id",
+  ]);
+});
+
 test("flags place tables, and a name that fits two is joined to neither", async () => {
   const project = createProject({
     "eu.sql": "CREATE TABLE orders AS SELECT id FROM raw.orders",

@@ -1,12 +1,12 @@
 import { resolve } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import type { Derivation, Mapping } from "../../lineage/derivation.ts";
-import type { JobDescription } from "../../lineage/description.ts";
+import type { DatasetDescription, JobDescription } from "../../lineage/description.ts";
 import { foldColumn } from "../../lineage/graph/names.ts";
 import { analyseQuery } from "../../lineage/sql/analyse-query.ts";
 import type { QueryAnalysis } from "../../lineage/sql/analysis.ts";
 import type { Dialect } from "../../lineage/sql/dialects.ts";
-import { type Dataset, distinctDatasets } from "../../model/dataset.ts";
+import { type Dataset, datasetKey, nameOf } from "../../model/dataset.ts";
 import { distinctBy } from "../../model/lists.ts";
 import { isTechnical } from "../../model/technical.ts";
 import { ANY_COLUMN } from "../../model/transformation.ts";
@@ -37,7 +37,7 @@ function unknown(reason: string): QueryAnalysis {
 function copies(dataset: Dataset, columns: string[] | undefined): Mapping[] {
   return (columns ?? [ANY_COLUMN]).map((column) => ({
     to: column,
-    from: [{ ...dataset, column }],
+    from: [{ ...nameOf(dataset), column }],
     transformation: columns ? "direct_copy" : "unresolved",
   }));
 }
@@ -98,6 +98,20 @@ function common({ unique_id, resource_type }: DbtNode, { namespace }: DbtProject
   return { namespace, name: unique_id, type: `dbt.${resource_type}`, integration: "DBT" };
 }
 
+/** The tables that a node reads. A source has no job of its own, so its readers describe it. */
+function inputsOf(node: DbtNode, { artifacts, relations }: DbtProject): DatasetDescription[] {
+  return relations.parentsOf(node).map((parent) => {
+    const dataset = relations.datasetOf(parent);
+    if (parent.resource_type !== "source") return dataset;
+    const described = describeNode(parent, relations.columnsOf(dataset), artifacts);
+    return {
+      ...dataset,
+      ...described,
+      columns: described.columns?.length ? described.columns : undefined,
+    };
+  });
+}
+
 async function builtJob(node: DbtNode, project: DbtProject): Promise<JobDescription> {
   const { artifacts, relations, dialect, earlierSql } = project;
   const query =
@@ -117,21 +131,10 @@ async function builtJob(node: DbtNode, project: DbtProject): Promise<JobDescript
     ...common(node, project),
     owner: described.owner,
     sql: query === undefined ? undefined : { query, dialect },
-    inputs: distinctDatasets([
-      ...relations.parentsOf(node).map((parent) => relations.datasetOf(parent)),
-      ...inputs,
-    ]),
+    inputs: distinctBy([...inputsOf(node, project), ...inputs], datasetKey),
   };
   const type = node.config?.materialized === "view" ? "view" : "table";
   return sqlJob(job, { ...dataset, ...described, type }, derivation);
-}
-
-/** It only describes its table, as an input, since dbt does not fill that. */
-function sourceJob(source: DbtNode, project: DbtProject): JobDescription {
-  const { artifacts, relations } = project;
-  const dataset = relations.datasetOf(source);
-  const described = describeNode(source, relations.columnsOf(dataset), artifacts);
-  return { ...common(source, project), inputs: [{ ...dataset, ...described }], outputs: [] };
 }
 
 /** dbt does not say which columns it shows, so a change to any of them reaches it. */
@@ -139,7 +142,7 @@ function exposureJob(exposure: Exposure, project: DbtProject): JobDescription {
   const { relations } = project;
   const { name, description, url } = exposure;
   const about = { description, url, owner: nameOfOwner(exposure.owner) };
-  const inputs = relations.parentsOf(exposure).map((parent) => relations.datasetOf(parent));
+  const inputs = inputsOf(exposure, project);
   const mappings = inputs.flatMap((dataset) =>
     copies(
       dataset,
@@ -157,8 +160,8 @@ function exposureJob(exposure: Exposure, project: DbtProject): JobDescription {
 
 export async function dbtJobs(project: DbtProject, signal: AbortSignal) {
   const { artifacts, relations } = project;
-  const { sources, exposures } = artifacts.manifest;
-  const jobs = [...sources.values()].map((source) => sourceJob(source, project));
+  const { exposures } = artifacts.manifest;
+  const jobs: JobDescription[] = [];
   const problems: Problem[] = [];
   for (const node of inDependencyOrder(relations.built, (each) => relations.parentsOf(each))) {
     // The analysis never waits, and so would never hear an interrupt.

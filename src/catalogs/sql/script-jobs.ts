@@ -50,6 +50,10 @@ function withProblems(script: Script): ScriptTarget[] {
 
 /** A job for each table that a file fills, since a job's every input counts as feeding its every output. */
 export function scriptJobs(scripts: Scripts, dialect: Dialect, root: string): JobDescription[] {
+  const targets = scripts.all.flatMap((script) => script.targets);
+  const used = new Set(
+    targets.flatMap(({ dataset, inputs }) => [dataset, ...inputs]).map(datasetKey),
+  );
   return scripts.all.flatMap((script) => {
     const file = nameOfFile(script.path, root);
     const common = { namespace: SCRIPT_JOBS, integration: "SQL" };
@@ -63,7 +67,10 @@ export function scriptJobs(scripts: Scripts, dialect: Dialect, root: string): Jo
           name: `${file}#${isFile ? "(script)" : dataset.name}`,
           type: TYPES.table,
           sql: query ? { query, dialect } : undefined,
-          inputs,
+          inputs: inputs.map((input) => ({
+            ...input,
+            columns: scripts.definitionOf(input)?.columns,
+          })),
         };
         const type = isFile
           ? "script"
@@ -76,11 +83,10 @@ export function scriptJobs(scripts: Scripts, dialect: Dialect, root: string): Jo
       },
     );
 
-    const filled = new Set(script.targets.map(({ dataset }) => datasetKey(dataset)));
-    // As inputs, since nothing here fills them.
+    // No other job describes these. They are inputs, since nothing here fills them.
     const inputs = script.defined.flatMap(({ dataset }) => {
       const definition = scripts.definitionOf(dataset);
-      const isOwn = definition?.script === script && !filled.has(datasetKey(dataset));
+      const isOwn = definition?.script === script && !used.has(datasetKey(dataset));
       return isOwn ? { ...dataset, columns: definition.columns } : [];
     });
     const schema = { ...common, name: `${file}#(schema)`, type: TYPES.schema, inputs, outputs: [] };

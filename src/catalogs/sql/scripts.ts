@@ -43,6 +43,11 @@ export class Scripts {
   static async analyse(files: SqlFile[], dialect: Dialect, places: Places, signal: AbortSignal) {
     const scripts = new Scripts(files, dialect, places);
     for (const script of scripts.all) await scripts.#analyse(script, signal);
+    const created = scripts.all.flatMap(({ targets }) =>
+      targets.flatMap(({ createdAs }) => (createdAs ? [createdAs] : [])),
+    );
+    if (created.filter((name) => places.setApart(name)).length > 0)
+      for (const script of scripts.all) await scripts.#analyse(script, signal);
     const ordered = scripts.#inOrder();
     for (let round = 0; round < MAX_ROUNDS; round++)
       for (const script of ordered)

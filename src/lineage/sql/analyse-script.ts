@@ -23,6 +23,8 @@ export interface ScriptOptions extends AnalysisOptions {
 export interface ScriptTarget {
   dataset: Dataset;
   isView: boolean;
+  /** Its name in the statement that makes it, if the script has one. */
+  createdAs?: NamePart[];
   inputs: Dataset[];
   derivation: Derivation;
   /** Those that lead to it, through temporary tables too. */
@@ -77,7 +79,7 @@ function markUnknown(run: ScriptRun, step: Step, dialect: Dialect, reason: strin
   return step.kind === "create" || table.length > 0;
 }
 
-function targetOf({ dataset, isView, writes }: Touched): ScriptTarget[] {
+function targetOf({ dataset, isView, createdAs, writes }: Touched): ScriptTarget[] {
   const items = writes.flatMap((write) => write.items);
   const trail = { ...newTrail(), earlier: writes.map((write) => write.trail) };
   const { inputs: read, columns: _, ...derivation } = summarise({ items, trail });
@@ -97,6 +99,7 @@ function targetOf({ dataset, isView, writes }: Touched): ScriptTarget[] {
     {
       dataset,
       isView,
+      createdAs,
       inputs,
       derivation,
       statements: statements.toSorted((a, b) => a.line - b.line),

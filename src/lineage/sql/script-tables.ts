@@ -32,6 +32,8 @@ export interface Touched {
   /** By column, where the script gives them. */
   types: Map<string, string>;
   isView: boolean;
+  /** Its name in the statement that makes it, if the script has one. */
+  createdAs?: Path;
   writes: Relation[];
   /** The keys of the columns that those name. */
   written: Set<string>;
@@ -146,6 +148,7 @@ export class ScriptTables {
     this.#passing.delete(this.keyOf(path));
     const touched = this.#touch(path);
     touched.isView = as === "view";
+    touched.createdAs = path;
     if (shape.length > 0 && shape.every(isColumn))
       touched.columns = shape.map(({ name }) => name.spelling);
     for (const { name } of shape.filter(isColumn))
