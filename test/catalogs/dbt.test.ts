@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
+import { openLineageFaults, skipWithoutSpec } from "../support/openlineage.ts";
 import { createProject } from "../support/project.ts";
 import { dbt, DBT_FILES } from "./dbt-project.ts";
 import { columnEdges, nodeNames, SHOP, succeed } from "./support.ts";
@@ -14,7 +15,7 @@ test("a real dbt project joins the loaded table, and follows its later runs", as
     );
   await succeed(project, "run", "shop.yaml");
   await dbt(project, "build");
-  await dbt(project, "docs", "generate", "--target-path", "documented");
+  await dbt(project, "docs", "generate", "--no-compile", "--target-path", "documented");
   project.write(
     "dbt/target/catalog.json",
     readFileSync(project.path("dbt/documented/catalog.json")),
@@ -100,24 +101,46 @@ const metadata = {
   project_name: "p",
 };
 
+const model = (name, nodes) => ({
+  unique_id: `model.p.${name}`,
+  resource_type: "model",
+  name,
+  schema: "s",
+  original_file_path: `models/${name}.sql`,
+  depends_on: { nodes },
+});
+const nodes = { "model.p.a": model("a", []), "model.p.b": model("b", ["model.p.a"]) };
+
 test("a model that is not compiled has its tables, and is marked unresolved", async () => {
-  const model = (name, nodes) => ({
-    unique_id: `model.p.${name}`,
-    resource_type: "model",
-    name,
-    schema: "s",
-    original_file_path: `models/${name}.sql`,
-    depends_on: { nodes },
-  });
-  const nodes = { "model.p.a": model("a", []), "model.p.b": model("b", ["model.p.a"]) };
-  const { json, stderr } = await createProject({ "manifest.json": { metadata, nodes } }).json([
-    "import",
-    "dbt",
-    ".",
-  ]);
+  const project = createProject({ "manifest.json": { metadata, nodes } });
+  const { json, stderr } = await project.json(["import", "dbt", "."]);
   expect(json.edges).toMatchObject([{ from: { name: "s.a", column: null }, to: { name: "s.b" } }]);
   expect(json.unresolved).toHaveLength(2);
   expect(stderr).toContain("models/b.sql: It is not compiled. Run `dbt compile`");
+});
+
+test("the events of imported runs and scripts fit the specification", async (context) => {
+  skipWithoutSpec(context);
+  const result = (name, status) => ({
+    unique_id: `model.p.${name}`,
+    status,
+    message: "No",
+    timing: [],
+  });
+  const project = createProject({
+    "manifest.json": { metadata, nodes },
+    "run_results.json": {
+      metadata: { invocation_id: "1", generated_at: "2020-01-31T08:00:00.000001Z" },
+      args: { which: "run" },
+      results: [result("a", "success"), result("b", "error")],
+    },
+    "a.sql": "CREATE TABLE t (a int); CREATE VIEW v AS SELECT b.*, 1 AS n FROM s.b WHERE ok; OOPS",
+  });
+  await succeed(project, "import", "dbt", ".");
+  await succeed(project, "import", "sql", ".");
+  const events = await succeed(project, "events");
+  expect(events.map(({ eventType }) => eventType)).toContain("FAIL");
+  expect(openLineageFaults(events)).toEqual([]);
 });
 
 test.each([

@@ -82,13 +82,11 @@ const Manifest = z.object({
   semantic_models: mapOf(Node.pick({ depends_on: true })),
   groups: mapOf(z.object({ name: z.string(), owner: Owner })),
 });
-export type Manifest = z.output<typeof Manifest>;
 
 const CatalogEntry = z.object({
   metadata: z.object({ comment: text }),
   columns: mapOf(z.object({ name: z.string(), type: text, index: z.number(), comment: text })),
 });
-export type CatalogEntry = z.output<typeof CatalogEntry>;
 
 const Catalog = z.object({ nodes: mapOf(CatalogEntry), sources: mapOf(CatalogEntry) });
 
@@ -111,9 +109,9 @@ export type RunResults = z.output<typeof RunResults>;
 export interface Artifacts {
   /** The folder of `dbt_project.yml`, as far as the place of the manifest tells. */
   folder: string;
-  manifest: Manifest;
+  manifest: z.output<typeof Manifest>;
   /** By unique id. Empty without `catalog.json`. */
-  catalog: Map<string, CatalogEntry>;
+  catalog: Map<string, z.output<typeof CatalogEntry>>;
   results?: RunResults;
 }
 
