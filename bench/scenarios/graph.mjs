@@ -17,9 +17,10 @@ const LEVELS = { "By dataset": undefined, "By column": 0 };
 const load = () => loadavg()[0].toFixed(1);
 
 async function timed(work) {
-  const start = performance.now();
+  const [start, used] = [performance.now(), process.cpuUsage()];
   const result = await work();
-  return { result, ms: performance.now() - start };
+  const { user, system } = process.cpuUsage(used);
+  return { result, ms: performance.now() - start, cpuMs: (user + system) / 1000 };
 }
 
 function verdict(found, { edges }) {
@@ -66,6 +67,7 @@ async function compareQueries(readers, graph, table, repeats) {
         size: expected.edges.size,
         name,
         times,
+        cpuMs: median(runs.slice(WARM_UPS).map(({ cpuMs }) => cpuMs)),
         outcome: verdict(runs.at(-1).result, expected),
         load: load(),
       });
@@ -73,13 +75,14 @@ async function compareQueries(readers, graph, table, repeats) {
   }
   printTable(
     `Upstream to depth ${DEPTH}, from a running process`,
-    ["Query", "Edges", "Tool", "Median ms", "Range ms", "Load", "Result"],
-    results.map(({ level, size, name, times, outcome, load: busy }) => [
+    ["Query", "Edges", "Tool", "Median ms", "Range ms", "Own CPU ms", "Load", "Result"],
+    results.map(({ level, size, name, times, cpuMs, outcome, load: busy }) => [
       level,
       formatCount(size),
       name,
       median(times).toFixed(0),
       `${Math.min(...times).toFixed(0)} to ${Math.max(...times).toFixed(0)}`,
+      cpuMs.toFixed(0),
       busy,
       outcome,
     ]),
