@@ -3,6 +3,7 @@ import type { Dataset, TableName } from "../model/dataset.ts";
 import type { Json } from "../model/json.ts";
 import type { ColumnType } from "../model/types.ts";
 import type { Batch, Notation } from "./batch.ts";
+import type { ChangeLog } from "./change-log.ts";
 import type { SourceColumn } from "./column.ts";
 import type { SpoolFolder } from "./spool-folder.ts";
 
@@ -33,6 +34,8 @@ export interface Source {
   discover(): Promise<Stream[]>;
   /** Fixes what one load will read, and splits it into chunks. */
   plan(stream: Stream, request: ReadRequest): Promise<Read>;
+  /** Present under `incremental_strategy: cdc`. */
+  readonly log?: ChangeLog;
 }
 
 /** One table, query or set of files. Plain data. */
