@@ -15,3 +15,11 @@ export interface SourceColumn {
   /** Set where `type` is text only because no type holds every value; the user is told once. */
   storedAsText?: boolean;
 }
+
+/**
+ * A number of any length as a decimal that is never above it, so that a saved cursor skips
+ * nothing. NULL for NaN, the infinities and values of more than 20 whole digits.
+ */
+export const NUMERIC_ORDERING = String.raw`(
+  try_cast(regexp_extract($value, '^-?\d+(\.\d{1,18})?') as decimal(38,18))
+  - case when regexp_matches($value, '^-.*\.\d{18}0*[1-9]') then 0.000000000000000001 else 0 end)`;

@@ -1,7 +1,7 @@
 import { readdirSync, statSync } from "node:fs";
 import { expect, test } from "vitest";
 import { SpoolFolder } from "../../src/sources/spool-folder.ts";
-import { MAX_BATCH_BYTES } from "../../src/sources/postgres/spool.ts";
+import { MAX_BATCH_BYTES } from "../../src/sources/copy-spool.ts";
 import {
   createRole,
   databaseWith,

@@ -3,7 +3,7 @@ import { RowprintError } from "../../model/errors.ts";
 import type { Batch } from "../../sources/batch.ts";
 import { describeResult } from "../../sources/postgres/catalog.ts";
 import { tentatively } from "../../sources/postgres/session.ts";
-import { spool } from "../../sources/postgres/spool.ts";
+import { spool } from "../../sources/copy-spool.ts";
 import { mapColumn } from "../../sources/postgres/types.ts";
 import { positional, type Queries, QueryError } from "../queries.ts";
 import { MAPPING } from "./tables.ts";

@@ -6,7 +6,7 @@ import { newId } from "../../model/ids.ts";
 import type { Column } from "../../model/types.ts";
 import { relationOf } from "../../shape/relation.ts";
 import type { Connection } from "../../sources/postgres/connection.ts";
-import { spool } from "../../sources/postgres/spool.ts";
+import { spool } from "../../sources/copy-spool.ts";
 import { identifier } from "../../sources/postgres/sql-text.ts";
 import type { SourceColumn } from "../../sources/source.ts";
 import type { SpoolFolder } from "../../sources/spool-folder.ts";

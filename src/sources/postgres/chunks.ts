@@ -2,7 +2,7 @@ import { z } from "zod";
 import { sha256 } from "../../model/ids.ts";
 import type { Json } from "../../model/json.ts";
 import type { Connection } from "./connection.ts";
-import { MAX_BATCH_BYTES } from "./spool.ts";
+import { MAX_BATCH_BYTES } from "../copy-spool.ts";
 import { allOf, identifier, literal } from "./sql-text.ts";
 import type { Table } from "./storage.ts";
 

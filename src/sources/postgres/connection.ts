@@ -6,7 +6,7 @@ import { from as copyFrom } from "pg-copy-streams";
 import { CopyOut } from "./copy-out.ts";
 import { classify } from "./errors.ts";
 import { type Access, cancelled, logIn } from "./login.ts";
-import type { RowBlock } from "./row-collector.ts";
+import type { RowBlock } from "../copy-spool.ts";
 import { serverName, usesUnixSocket } from "./url.ts";
 
 const CANCEL_REQUEST_CODE = 80_877_102;

@@ -1,6 +1,7 @@
 import type { Duplex } from "node:stream";
 import type { Connection as Wire, Submittable } from "pg";
-import { type RowBlock, RowCollector } from "./row-collector.ts";
+import type { RowBlock } from "../copy-spool.ts";
+import { RowCollector } from "./row-collector.ts";
 
 const MAX_WAITING_BLOCKS = 2;
 

@@ -20,14 +20,6 @@ export function money(scale: number, type: ScalarType): Sql {
   return `try_cast(${minorUnits} * ${unit} as ${type})`;
 }
 
-/**
- * A `numeric` of any length as a decimal that is never above it, so that a saved cursor skips
- * nothing. NULL for NaN, the infinities and values of more than 20 whole digits.
- */
-export const NUMERIC_ORDERING: Sql = String.raw`(
-  try_cast(regexp_extract($value, '^-?\d+(\.\d{1,18})?') as decimal(38,18))
-  - case when regexp_matches($value, '^-.*\.\d{18}0*[1-9]') then 0.000000000000000001 else 0 end)`;
-
 /** Names a value, so that `body` can use it twice and DuckDB computes it once. */
 function withName(name: string, value: Sql, body: Sql): Sql {
   return `list_transform([${value}], lambda ${name}: ${body})[1]`;

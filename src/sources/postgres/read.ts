@@ -4,7 +4,7 @@ import type { Read, Resumption, SourceColumn } from "../source.ts";
 import { Chunk, chunkCondition, type Layout } from "./chunks.ts";
 import { type Moment, writtenSince } from "./resumption.ts";
 import type { SharedSnapshot } from "./snapshot.ts";
-import { spool } from "./spool.ts";
+import { spool } from "../copy-spool.ts";
 import { allOf } from "./sql-text.ts";
 import type { SpoolFolder } from "../spool-folder.ts";
 

@@ -1,16 +1,11 @@
+import type { RowBlock } from "../copy-spool.ts";
+
 const BLOCK_BYTES = 1 << 20;
 /** A message's type, then its length, which counts itself but not the type. */
 const HEADER_BYTES = 5;
 const COPY_DATA = "d".charCodeAt(0);
 /** CopyOutResponse, and the notice, parameter and notification that may come between rows. */
 const SKIPPED = Buffer.from("HNSA");
-
-/** Whole rows of COPY text. */
-export interface RowBlock {
-  bytes: Buffer;
-  rows: number;
-  longestRowBytes: number;
-}
 
 /**
  * Gathers the server's CopyData messages, each of which is one row, into blocks. It strips their

@@ -1,5 +1,5 @@
 import { decimalType, type ScalarType } from "../../model/types.ts";
-import type { SourceColumn } from "../source.ts";
+import { NUMERIC_ORDERING, type SourceColumn } from "../column.ts";
 import * as decode from "./decode.ts";
 
 /** A PostgreSQL type, with domains looked through. */
@@ -69,7 +69,7 @@ function decimalFor(modifier: number): ScalarType | undefined {
 function mapScalar({ builtIn, modifier, isString }: PgType, moneyScale: number): Mapping {
   if (builtIn === "numeric") {
     const type = decimalFor(modifier);
-    return type ? { type } : { ...AS_TEXT, ordering: decode.NUMERIC_ORDERING };
+    return type ? { type } : { ...AS_TEXT, ordering: NUMERIC_ORDERING };
   }
   if (builtIn === "money") {
     const type = `decimal(19,${moneyScale})` as const;

@@ -1,9 +1,15 @@
 import { appendFile } from "node:fs/promises";
-import type { CopyBatch } from "../batch.ts";
-import type { RowBlock } from "./row-collector.ts";
-import type { SpoolFolder } from "../spool-folder.ts";
+import type { CopyBatch } from "./batch.ts";
+import type { SpoolFolder } from "./spool-folder.ts";
 
 export const MAX_BATCH_BYTES = 128 << 20;
+
+/** Whole rows of COPY text. */
+export interface RowBlock {
+  bytes: Buffer;
+  rows: number;
+  longestRowBytes: number;
+}
 
 function emptyBatch(folder: SpoolFolder): CopyBatch {
   const path = folder.newPath();
