@@ -19,6 +19,8 @@ const DEFAULT_SETTINGS = {
   fsync: "off",
   timezone: "UTC",
   max_connections: 200,
+  max_replication_slots: 40,
+  max_wal_senders: 40,
 };
 
 const ACCESS_RULES = `

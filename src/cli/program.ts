@@ -33,6 +33,7 @@ interface Flags {
   columns?: boolean;
   flush?: boolean;
   format?: "jsonl" | "csv";
+  follow?: boolean;
   from?: string;
   fullRefresh?: boolean;
   load?: string;
@@ -102,11 +103,18 @@ export function buildProgram({ print, perform }: Host): Command {
     "run shop.yaml",
     "run shop.yaml --select orders,customers --full-refresh",
     "run shop.yaml --from 2030-01-01 --to 2030-02-01",
+    "run shop.yaml --follow",
     "run pipelines/*.yaml --json",
   )
     .argument("<manifests...>", "YAML or JSON files, one for each pipeline")
     .addOption(selectOption())
     .addOption(fullRefreshOption())
+    .addOption(
+      new Option("--follow", "go on reading the change log until stopped").conflicts([
+        "from",
+        "to",
+      ]),
+    )
     .option("--from <value>", "backfill from this cursor value", parseValue)
     .option("--to <value>", "up to this one, which is left out", parseValue)
     .action((manifests: string[], flags: Flags) =>

@@ -7,7 +7,8 @@ export type CrashPoint =
   | "before_commit"
   | "before_publish"
   | "after_commit"
-  | "after_ledger";
+  | "after_ledger"
+  | "before_acknowledge";
 
 let arrivals = 0;
 

@@ -308,8 +308,12 @@ type PartialSink =
     };
 
 interface PostgresSourceOptions {
-  /** How changes are found: `column` follows `incremental_column`; `xmin` needs none */
-  incremental_strategy?: ("column" | "xmin") | null | undefined;
+  /** How changes are found: `column` follows `incremental_column`; `xmin` needs none; `cdc` reads the log */
+  incremental_strategy?: ("column" | "xmin" | "cdc") | null | undefined;
+  /** For `cdc`: your own publication; by default rowprint makes one */
+  publication?: string | null | undefined;
+  /** For `cdc`: your own replication slot, which needs `publication` */
+  slot?: string | null | undefined;
   /** Rows in each chunk that is read, and resumed, on its own; chosen from the table's size */
   chunk_rows?: number | null | undefined;
   /** The cursor: a column that grows with each change */

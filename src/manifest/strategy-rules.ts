@@ -40,7 +40,7 @@ export function checkStrategy({ from, to, source, sink }: Pair, problems: Proble
   } else if (mode === "cdc_apply") {
     refuse(
       strategy("mode"),
-      "needs a change log as its source, such as files with format: debezium.",
+      "needs a change log as its source, as with incremental_strategy: cdc, or files with format: debezium.",
     );
   }
   if (source.tracking === "log") {
@@ -48,8 +48,20 @@ export function checkStrategy({ from, to, source, sink }: Pair, problems: Proble
       option("filter"),
       "does not apply to a change log, whose deletes hold only a key. Remove it.",
     );
+    refuse(
+      find(from.entry, "query"),
+      "has no change log. Name a table, and put the query in a model.",
+    );
+    if (!option("publication"))
+      refuse(
+        option("slot"),
+        "needs a publication that is older than it, in source.options.publication.",
+      );
     refuse(strategy("backfill"), "does not apply to a change log. Remove it.");
   }
+  if (source.tracking !== "log")
+    for (const key of ["slot", "publication"])
+      refuse(option(key), "applies only to incremental_strategy: cdc. Remove it.");
   if (mode === "snapshot_diff")
     refuse(
       option("incremental_column"),

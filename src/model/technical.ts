@@ -39,6 +39,11 @@ const ROLE_TYPES = {
   run_id: "text",
   changed_at: "timestamptz",
   position: "text",
+  changed_at_or_epoch: "timestamptz",
+  lsn: "text",
+  binlog_file: "text",
+  binlog_offset: "bigint",
+  resume_token: "text",
   row_hash: "text",
   valid_from_at: "timestamptz",
   valid_to_at: "timestamptz",
@@ -75,7 +80,7 @@ interface NamingRules {
     name: string;
     role: Role;
     replaces?: Role;
-    when: "always" | "in_target" | "needed_and_in_target";
+    when: "always" | "needed" | "in_target" | "needed_and_in_target";
   }[];
 }
 
@@ -110,9 +115,32 @@ const NAMINGS: Record<TechnicalNaming, NamingRules> = {
       { name: "_op_type", role: "op_letter", replaces: "op", when: "always" },
       { name: "_olake_id", role: "key_id", replaces: "row_id", when: "always" },
       { name: "_olake_timestamp", role: "loaded_at", replaces: "loaded_at", when: "always" },
+      ...(
+        [
+          ["_cdc_timestamp", "changed_at_or_epoch"],
+          ["_cdc_lsn", "lsn"],
+          ["_cdc_binlog_file_name", "binlog_file"],
+          ["_cdc_binlog_file_pos", "binlog_offset"],
+          ["_cdc_resume_token", "resume_token"],
+        ] as const
+      ).map(([name, role]) => ({ name, role, replaces: role, when: "needed" as const })),
     ],
   },
 };
+
+/** By the source's type: the parts of a log's position, which only the naming `olake` has columns for. */
+export const NATIVE_POSITION_ROLES: Record<string, Role[]> = {
+  postgres: ["lsn"],
+  mysql: ["binlog_file", "binlog_offset"],
+  mongodb: ["resume_token"],
+};
+
+/** Those that say which change a row is. */
+export const CHANGE_ROLES: Role[] = [
+  "position",
+  "changed_at_or_epoch",
+  ...Object.values(NATIVE_POSITION_ROLES).flat(),
+];
 
 export function technicalPrefix(naming: TechnicalNaming): string {
   return NAMINGS[naming].prefix;
@@ -129,7 +157,9 @@ export function technicalColumns(
   const present = new Set(targetColumns.map((name) => name.toLowerCase()));
   const used = aliases.filter(
     ({ name, role, when }) =>
-      when === "always" || (present.has(name) && (when === "in_target" || needed.includes(role))),
+      when === "always" ||
+      (when === "needed" && needed.includes(role)) ||
+      (present.has(name) && (when === "in_target" || needed.includes(role))),
   );
   const ofFeatures = FEATURES.flatMap((feature) =>
     FEATURE_ROLES[feature].filter((role) => features.includes(feature) || needed.includes(role)),

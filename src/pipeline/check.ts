@@ -1,5 +1,7 @@
 import { MODEL } from "../manifest/pipeline.ts";
 import { formatTable } from "../model/dataset.ts";
+import { logGroups, ownerOf, problemsOf } from "./cdc/log-groups.ts";
+import { type LogTable, planLogTable } from "./cdc/log-tasks.ts";
 import { planLoad, planRead } from "./load-plan.ts";
 import { readModels } from "./models/model.ts";
 import { miswrittenModels } from "./models/preflight.ts";
@@ -22,6 +24,25 @@ async function tryPlanning(workspace: Workspace, task: Task | FailedTask): Promi
   await using _read = await task.source.plan(task.stream, request);
 }
 
+/** A table that cannot be planned is left to `tryPlanning`. */
+async function logProblems(workspace: Workspace, tasks: (Task | FailedTask)[]) {
+  const found = new Map<Task | FailedTask, unknown>();
+  for (const group of logGroups(tasks)) {
+    const tables: LogTable[] = [];
+    for (const task of group.tasks)
+      await planLogTable(workspace, task, "load").then(
+        (table) => tables.push(table),
+        () => {},
+      );
+    const problems = await ownerOf(workspace, group)
+      .then((owner) => problemsOf(group.log, tables, owner))
+      .catch((error: unknown) => tables.map(() => error));
+    for (const [index, { task }] of tables.entries())
+      if (problems[index]) found.set(task, problems[index]);
+  }
+  return found;
+}
+
 function sourceNameOf(task: Task | FailedTask): string {
   const table = isRunnable(task) ? task.stream.table : task.spec.source.table;
   if (table) return formatTable(table);
@@ -40,10 +61,11 @@ export function checkPipeline(
     );
     if (tasks.length + models.length === 0) throw noSuchTable(options.select ?? [], []);
     const tables: TableCheck[] = [];
+    const ofLogs = await logProblems(workspace, tasks);
     for (const task of tasks) {
       const { mode, uniqueKey } = task.spec.sink;
       const problem = await tryPlanning(workspace, task).then(
-        () => null,
+        () => (ofLogs.has(task) ? workspace.explain(ofLogs.get(task)) : null),
         (error: unknown) => workspace.explain(error),
       );
       options.signal.throwIfAborted();

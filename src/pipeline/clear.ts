@@ -7,6 +7,7 @@ import { now } from "../model/time.ts";
 import { NO_EVOLUTION } from "../shape/evolution.ts";
 import type { Commit, OpenSink } from "../sinks/sink.ts";
 import { insertOnly } from "../strategies/strategy.ts";
+import { releasingLogs } from "./cdc/release.ts";
 import { ledgerTableOf } from "./ledger.ts";
 import { requireOwnership } from "./load-plan.ts";
 import type { OpenLoad } from "./open-load.ts";
@@ -95,17 +96,19 @@ export function clearPipeline(job: Job, options: Options): Promise<RunResult> {
   } as const;
   return withWorkspace(job, options, async (workspace) => {
     const destinations = await resolveDestinations(workspace, options.select);
-    return inRun(workspace, undefined, async (run) => {
-      const loads: Load[] = [];
-      for (const destination of destinations) {
-        loads.push(
-          await recordLoad(run, destination, description, (load) =>
-            clearTable(run, destination, load),
-          ),
-        );
-      }
-      return loads;
-    });
+    return inRun(workspace, undefined, (run) =>
+      releasingLogs(run, async () => {
+        const loads: Load[] = [];
+        for (const destination of destinations) {
+          loads.push(
+            await recordLoad(run, destination, description, (load) =>
+              clearTable(run, destination, load),
+            ),
+          );
+        }
+        return loads;
+      }),
+    );
   });
 }
 

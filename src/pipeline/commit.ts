@@ -13,10 +13,12 @@ import type { LoadStamp } from "../shape/stamps.ts";
 import { statesColumns } from "../shape/survey.ts";
 import { type Commit, type OpenSink, targetChanged } from "../sinks/sink.ts";
 import type { Quarantine } from "../store/quarantine.ts";
+import { lastTruncate } from "../strategies/change-log.ts";
 import type { Outcome } from "../strategies/strategy.ts";
 import { describeCheckpoint, nextState, settingsOf } from "./checkpoint.ts";
 import { childTablesOf } from "./child-tables.ts";
 import { refuseTooManyRejected } from "./contract.ts";
+import { refuseOtherSources } from "./kept-history.ts";
 import { ledgerTableOf } from "./ledger.ts";
 import { layOut, type LoadPlan, replacesRange, requireOwnership } from "./load-plan.ts";
 import { listSetAside } from "./rejected.ts";
@@ -106,6 +108,8 @@ export async function prepareCommit(open: OpenSink, job: CommitJob): Promise<Pre
   const layout = await layoutAgainst(open, target, job);
   const children = await childTablesOf(open, task, target, layout);
   const input = await strategyInput(open.db, job, target, layout);
+  if (input.isLog && plan.strategy.needsKey && !replaces && (await lastTruncate(input)) !== null)
+    refuseOtherSources(task, target);
   const { outcome, tables } = await changeTables(open, job, { input, target, layout, children });
   const { replace, delete: removed } = tables[0].changes;
   if (replace || removed.count > 0) requireOwnership(task, target);

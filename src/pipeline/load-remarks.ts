@@ -42,7 +42,7 @@ export async function remarkOnStaged(
 /** Tells what a commit did beyond its counts. */
 export function remarkOnCommit(
   { reporter }: Workspace,
-  { task, replaces, replays }: LoadPlan,
+  { task, replaces, replays, checkpoint }: LoadPlan,
   { commit, layout, tables, outcome }: PreparedCommit,
 ): void {
   const { target, load } = commit;
@@ -67,6 +67,20 @@ export function remarkOnCommit(
   }
   for (const change of load.schema_changes)
     note(`${describeSchemaChange(change, task.table.name)}.`);
+  const reshaped = load.schema_changes.filter(
+    ({ table: name, change }) =>
+      name === task.table.name && (change === "added" || change === "widened"),
+  );
+  if (
+    task.spec.source.tracking === "log" &&
+    task.stream.columns &&
+    checkpoint &&
+    !replays &&
+    reshaped.length > 0
+  )
+    warn(
+      `a log says nothing of the values that ALTER TABLE gives to existing rows. If ${reshaped.map(({ column }) => column).join(", ")} got a default or new values, the older rows need a backfill: run with --full-refresh.`,
+    );
   for (const column of [layout, ...layout.children].flatMap(({ columns }) => columns))
     if (column.note) note(`read the column ${formatPath(column.path)} with ${column.note}.`);
   const seeThem = `See them with: rowprint quarantine list --load ${load.load_id}`;

@@ -9,10 +9,12 @@ export function isPassing(error: unknown): error is RowprintError {
   return error instanceof RowprintError && ["connection", "target_changed"].includes(error.code);
 }
 
-/**
- * Tries again after passing faults, waiting 0.5 s, then twice as long each time, up to 8 s. An
- * attempt that succeeds counts even if the signal aborted meanwhile: it may have committed.
- */
+/** Waits 0.5 s, then twice as long each time, up to 8 s. */
+export function pauseAfter(failures: number, signal: AbortSignal): Promise<void> {
+  return sleep(Math.min(500 * 2 ** failures, 8000), undefined, { signal });
+}
+
+/** Tries again after passing faults. An attempt that succeeds counts even if the signal aborted meanwhile: it may have committed. */
 export async function withRetries<T>(
   { signal, warn }: Workspace,
   retries: number,
@@ -25,7 +27,7 @@ export async function withRetries<T>(
     } catch (error) {
       if (!isPassing(error) || failures === retries || signal.aborted) throw error;
       warn(`Trying again (${failures + 1} of ${retries}): ${error.message}`);
-      await sleep(Math.min(500 * 2 ** failures, 8000), undefined, { signal });
+      await pauseAfter(failures, signal);
     }
   }
 }

@@ -19,6 +19,8 @@ export interface Run {
   journal: RunJournal;
   /** Sinks that another run or program held; waiting for them again would only delay the error. */
   busySinks: Set<string>;
+  /** Why loads did not commit, by their ids. */
+  errors: Map<string, unknown>;
 }
 
 interface LoadDescription extends Pick<LoadJob, "kind" | "inputs" | "sql"> {
@@ -28,7 +30,7 @@ interface LoadDescription extends Pick<LoadJob, "kind" | "inputs" | "sql"> {
 
 /** Enters a load in the ledger, does its work, and records how it ended. Only the store can make it throw. */
 export async function recordLoad(
-  { workspace, journal: run, busySinks }: Run,
+  { workspace, journal: run, busySinks, errors }: Run,
   destination: Destination,
   { source, strategy, ...job }: LoadDescription,
   work: (load: OpenLoad) => Promise<Load>,
@@ -48,6 +50,7 @@ export async function recordLoad(
   const load = new OpenLoad(workspace, sink, journal, started);
   const ended = await work(load).catch((error: unknown) => {
     if (isBusy(error)) busySinks.add(sink.id);
+    errors.set(started.load_id, error);
     return load.failedWith(error);
   });
   await journal.finish(ended);
@@ -127,7 +130,13 @@ export async function inRun(
   await using store = await openStore(project);
   await recover(workspace, store);
   const journal = await startRun({ store, project, pipeline, traceId, warn });
-  const run = { workspace, store, journal, busySinks: new Set<string>() };
+  const run = {
+    workspace,
+    store,
+    journal,
+    busySinks: new Set<string>(),
+    errors: new Map<string, unknown>(),
+  };
   try {
     const loads = await work(run);
     await mirrorLedger(run);

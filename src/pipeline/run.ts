@@ -3,6 +3,8 @@ import { RowprintError } from "../model/errors.ts";
 import type { Load, RunResult } from "../model/load.ts";
 import { redact } from "../model/secrets.ts";
 import { chunksToLoad } from "./backfill.ts";
+import { logGroups } from "./cdc/log-groups.ts";
+import { runWithLogs, type Steps } from "./cdc/run-logs.ts";
 import { inCheckOrder } from "./checks/order.ts";
 import { loadTask } from "./load.ts";
 import { failedModel, prepareModel } from "./models/model-task.ts";
@@ -27,6 +29,8 @@ import { type Job, type Options, withWorkspace, type Workspace } from "./workspa
 
 interface Settings {
   fullRefresh?: boolean;
+  /** Goes on reading the change logs until the signal aborts. */
+  follow?: boolean;
   /** Backfills this range of every table. */
   range?: { from: string; to: string };
 }
@@ -125,7 +129,7 @@ async function runModels(
       : await prepareModel(run.workspace, model);
     loads.push(...(await runTask(run, task, settings)));
   }
-  return loads;
+  return loads.slice(before.length);
 }
 
 /** Those that are to run, once none of them is miswritten. A backfill leaves out those that have no range. */
@@ -143,6 +147,30 @@ async function planModels(
     await miswrittenModels(workspace, models, tasks, fullRefresh ? "rebuild" : "load"),
   );
   return models;
+}
+
+function requireLog(tasks: (Task | FailedTask)[]): void {
+  if (tasks.some((task) => !isRunnable(task) || task.source.log)) return;
+  throw new RowprintError("usage", "--follow needs a database's change log, and no table has one", {
+    hint: "Set source.options.incremental_strategy: cdc, or run the pipeline on a schedule.",
+  });
+}
+
+async function runAll(
+  run: Run,
+  tasks: (Task | FailedTask)[],
+  models: Model[],
+  settings: Options & Settings,
+): Promise<Load[]> {
+  const { range, fullRefresh = false } = settings;
+  const steps: Steps = {
+    load: (some, rebuilds) => runTasks(run, some, { range, fullRefresh: rebuilds }),
+    runModels: (before, rebuilds) =>
+      runModels(run, models, tasks, before, { range, fullRefresh: rebuilds }),
+  };
+  if (!range && logGroups(tasks).length > 0) return runWithLogs(run, tasks, settings, steps);
+  const loads = await steps.load(tasks, fullRefresh);
+  return [...loads, ...(await steps.runModels(loads, fullRefresh))];
 }
 
 /** Runs the pipelines in turn, as one trace. A load that fails is in the result, and stops no other. */
@@ -172,9 +200,8 @@ export async function runPipelines(jobs: Job[], options: Options & Settings): Pr
           workspace.warn(error.message);
         }
         if (tasks.length + models.length === 0) return undefined;
-        return inRun(workspace, results[0]?.trace_id, async (run) =>
-          runModels(run, models, tasks, await runTasks(run, tasks, options), options),
-        );
+        if (options.follow) requireLog(tasks);
+        return inRun(workspace, results[0]?.trace_id, (run) => runAll(run, tasks, models, options));
       },
       job.project.stateFolder,
     );

@@ -172,7 +172,11 @@ export async function stageSurveyed(job: StagingJob, known: Survey[]): Promise<S
   // A change may leave out any column, and an empty source must still name the rows that are gone.
   const saved = surveyOfSaved(plan.rebuilds ? NO_COLUMNS : plan.target.state);
   const isLog = plan.task.spec.source.tracking === "log";
-  const { batches, rows, survey: found } = await surveyAll(job, isLog ? [saved] : known);
+  const {
+    batches,
+    rows,
+    survey: found,
+  } = await surveyAll(job, isLog && known.length === 0 ? [saved] : known);
   const survey = plan.readsAll && found[0].fields.length === 0 ? saved : found;
   const shape = await planShape(workspace, plan, survey);
   const plain = recipeFor(job, shape);

@@ -140,7 +140,7 @@ export async function openRelation(
     db,
     await relationOf(db, batch, { columns: read.columns, keys, notation }),
   );
-  return source.tracking ? liftStamps(masked) : masked;
+  return source.tracking ? liftStamps(masked, read.stamps) : masked;
 }
 
 export async function openBatch(
@@ -177,7 +177,7 @@ export async function stage(
         });
   if (batch.format !== "parquet") {
     if (staged && !recipe.filter && !recipe.bound && !recipe.range) requireAll(batch.rows, staged);
-    await job.spools.remove(batch.path);
+    if (!("isKept" in batch && batch.isKept)) await job.spools.remove(batch.path);
   }
   crashPoint("batch_staged");
   return staged ?? {};

@@ -1,7 +1,8 @@
 import { quoteName, quoteText, type Sql } from "../engine/sql.ts";
 import type { Column } from "../model/types.ts";
 import { SOURCE_STAMPS, type SourceStamp, stampField } from "../sources/batch.ts";
-import type { Relation } from "./field.ts";
+import type { Read } from "../sources/source.ts";
+import type { Field, Relation } from "./field.ts";
 import type { Stamps } from "./stamps.ts";
 import type { LayoutColumn } from "./table-layout.ts";
 
@@ -14,12 +15,18 @@ export const CHANGE_COLUMNS: Column[] = [
 ];
 
 /** Takes the fields in which the source speaks of a row out of the row's own. */
-export function liftStamps(relation: Relation): Relation {
+export function liftStamps(relation: Relation, shared: Read["stamps"] = {}): Relation {
+  const constants = SOURCE_STAMPS.flatMap((which): Field[] => {
+    const text = shared[which];
+    return text === undefined
+      ? []
+      : [{ kind: "text", name: stampField(which), text: quoteText(text) }];
+  });
   const names = new Set(SOURCE_STAMPS.map(stampField));
   return {
     ...relation,
     fields: relation.fields.filter(({ name }) => !names.has(name)),
-    stamps: relation.fields.filter(({ name }) => names.has(name)),
+    stamps: [...relation.fields.filter(({ name }) => names.has(name)), ...constants],
   };
 }
 
@@ -49,10 +56,17 @@ export const asSelectList = (columns: [Column, Sql][]): Sql[] =>
 export function sourceStamps(relation: Relation, isLog: boolean): Stamps {
   if (!isLog) return { xmin: stamp(relation, "xmin") };
   const op = stamp(relation, "op");
+  const changedAt = `cast(${stamp(relation, "changed_at")} as timestamptz)`;
+  const native = stamp(relation, "native_position");
   return {
     op,
     op_letter: `case ${op} when 'insert' then 'c' else left(${op}, 1) end`,
-    changed_at: `cast(${stamp(relation, "changed_at")} as timestamptz)`,
+    changed_at: changedAt,
+    changed_at_or_epoch: `coalesce(${changedAt}, to_timestamp(0))`,
+    lsn: native,
+    binlog_file: `regexp_replace(${native}, ':\\d+$', '')`,
+    binlog_offset: `try_cast(regexp_extract(${native}, '\\d+$') as bigint)`,
+    resume_token: native,
     position: stamp(relation, "position"),
   };
 }

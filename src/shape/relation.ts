@@ -10,6 +10,8 @@ import {
   type Notation,
   NUMBER_CELL,
   type RowsBatch,
+  SOURCE_STAMPS,
+  stampField,
 } from "../sources/batch.ts";
 import type { SourceColumn } from "../sources/source.ts";
 import type { Field, Place, Relation, TypedField } from "./field.ts";
@@ -56,19 +58,27 @@ function decodedField(column: SourceColumn, text: Sql): TypedField {
   return { ...column, kind: "typed", text, value };
 }
 
-function copyRelation(batch: CopyBatch, columns: SourceColumn[]): Relation {
+function copyRelation(batch: CopyBatch, read: SourceColumn[]): Relation {
+  const names = batch.fields ?? read.map(({ name }) => name);
+  const stamps = SOURCE_STAMPS.map(stampField).filter((name) => batch.fields?.includes(name));
+  const columns = [
+    ...read,
+    ...stamps.map((name): SourceColumn => ({ name, type: "text", nativeType: "text" })),
+  ];
   const spool = readSpool(
     batch,
-    { lead: "text", ...textColumns(columns.length) },
+    { lead: "text", ...textColumns(names.length) },
     String.raw`delim = '\t', quote = '', escape = '', nullstr = '\N'`,
   );
-  const texts = columns.map(({ type }, index) => {
+  const places = new Map(names.map((name, index) => [name, `spool.f${index}`]));
+  const texts = columns.map(({ name, type }, index) => {
+    const text = places.get(name) ?? "null::text";
     const isPlain =
       digitsOf(type) || isFloating(type) || isInstant(type) || ["boolean", "uuid"].includes(type);
-    return `${isPlain ? `f${index}` : unescapeCopy(`f${index}`)} as f${index}`;
+    return `${isPlain ? text : unescapeCopy(text)} as f${index}`;
   });
   const fields = columns.map((column, index) => decodedField(column, `f${index}`));
-  return { from: `(select ${texts.join(", ")} from ${spool})`, fields, faults: [] };
+  return { from: `(select ${texts.join(", ")} from ${spool} spool)`, fields, faults: [] };
 }
 
 function rowsRelation({ path }: RowsBatch, columns: SourceColumn[]): Relation {

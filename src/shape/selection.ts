@@ -4,6 +4,8 @@ import { RowprintError } from "../model/errors.ts";
 import { nearest } from "../model/spelling.ts";
 import { findColumn, type Target } from "../model/target.ts";
 import {
+  CHANGE_ROLES,
+  NATIVE_POSITION_ROLES,
   type Role,
   type TechnicalColumn,
   technicalColumns,
@@ -81,6 +83,11 @@ function neededRoles(spec: TableSpec): Role[] {
     [mode === "scd2", "row_hash", "valid_from_at", "valid_to_at", "is_current"],
     [deletePolicy === "soft", "deleted_at", "deleted_marker"],
     [spec.source.tracking === "xmin", "xmin"],
+    [
+      spec.source.tracking === "log" && spec.sink.technicalNaming === "olake",
+      "changed_at_or_epoch",
+      ...(NATIVE_POSITION_ROLES[spec.source.type] ?? []),
+    ],
   ];
   return needs.flatMap(([when, ...roles]) => (when ? roles : []));
 }
@@ -92,7 +99,7 @@ export function technicalOf(
 ): TechnicalColumn[] {
   const { features, technicalNaming, mode } = spec.sink;
   const needed = neededRoles(spec).filter(
-    (role) => table !== "child" || !["row_hash", "xmin"].includes(role),
+    (role) => table !== "child" || !["row_hash", "xmin", ...CHANGE_ROLES].includes(role),
   );
   if (table === "keyless root" && mode === "snapshot_diff") needed.push("row_id");
   return technicalColumns(features, needed, technicalNaming, existing);

@@ -69,6 +69,8 @@ export interface OpenSink {
    * `target_changed` if the table's version has moved since `target` was described.
    */
   commit(commit: Commit): Promise<void>;
+  /** Saves states that are one version ahead of the stored ones, with no load and no change of rows. Fails like `commit`. */
+  saveStates(states: { table: TableName; state: TableState }[]): Promise<void>;
   /** The load's ledger row, if it was committed. */
   findCommitted(load: LoadOfTable): Promise<Load | undefined>;
   /** Adds loads that did not commit to the ledger table. Repeating a load adds nothing. */

@@ -20,6 +20,8 @@ interface Spooled {
   rows: number;
   /** No record in the spool file is longer. */
   longestRecordBytes: number;
+  /** Its source deletes it instead, so that it can be read again. */
+  isKept?: boolean;
 }
 
 /** What is known of how a file spells its dates and numbers. */
@@ -47,6 +49,8 @@ interface Placed extends Spooled {
  */
 export interface CopyBatch extends Spooled {
   format: "copy";
+  /** The names of its fields and stamps, where those are not the read's columns. A column that it lacks is NULL. */
+  fields?: string[];
 }
 
 /**
@@ -109,6 +113,7 @@ export const SOURCE_STAMPS = [
   "op",
   "changed_at",
   "position",
+  "native_position",
   "transaction",
   "given",
   "xmin",

@@ -2,7 +2,7 @@ import type { ConnectorSchema, SourceSpec } from "../manifest/pipeline.ts";
 import type { Dataset, TableName } from "../model/dataset.ts";
 import type { Json } from "../model/json.ts";
 import type { ColumnType } from "../model/types.ts";
-import type { Batch, Notation } from "./batch.ts";
+import type { Batch, Notation, SourceStamp } from "./batch.ts";
 import type { ChangeLog } from "./change-log.ts";
 import type { SourceColumn } from "./column.ts";
 import type { SpoolFolder } from "./spool-folder.ts";
@@ -99,6 +99,8 @@ export interface Read extends AsyncDisposable {
   fetch(chunk: Json, folder: SpoolFolder): AsyncIterable<Batch>;
   /** Where the next load starts. Asked for once every chunk has been fetched. */
   position?(): Json;
+  /** What holds for all rows that do not say it themselves. */
+  readonly stamps?: Partial<Record<SourceStamp, string>>;
   /** Present if a later attempt may keep the chunks that this one finished. */
   readonly resumption?: Resumption;
 }

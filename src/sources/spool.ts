@@ -1,3 +1,4 @@
+import { appendFileSync } from "node:fs";
 import { appendFile } from "node:fs/promises";
 import type { CsvBatch, MalformedRecord } from "./batch.ts";
 import type { SpoolFolder } from "./spool-folder.ts";
@@ -65,6 +66,12 @@ export class Spool {
     const text = this.#buffer;
     this.#buffer = "";
     await appendFile(this.#path, text, { mode: 0o600 });
+  }
+
+  /** For a caller that cannot wait. */
+  flushNow(): void {
+    appendFileSync(this.#path, this.#buffer, { mode: 0o600 });
+    this.#buffer = "";
   }
 
   /** Writes what is left, and gives the fields that CSV and JSON batches share. */

@@ -1,5 +1,6 @@
 import { selectRows, writeRows } from "../engine/rows.ts";
 import { nameList, type Sql } from "../engine/sql.ts";
+import { CHANGE_ROLES } from "../model/technical.ts";
 import { instant, operationStamps, restamped, type Stamps } from "../shape/stamps.ts";
 import { keyedChanges, lastTruncate, readsOfLog } from "./change-log.ts";
 import { withWholeRows } from "./partial-rows.ts";
@@ -19,15 +20,28 @@ async function findFates(input: StrategyInput, stored: Sql | undefined): Promise
   const last = `select ${nameList(key)}, max("#record") filter (not "#is_delete") as "#last_row",
       case when arg_max("#is_delete", "#record") then max("#record") end as "#delete"
     from (${keyedChanges(input, stored)}) group by all`;
-  const deletes = `select "#record" as "#delete", "#changed_at" as "#deleted_at", ${roleColumn(input, "position") ?? "null"} as "#deleted_position"
+  const places = CHANGE_ROLES.map(
+    (role) => `${roleColumn(input, role) ?? "null"} as "#deleted_${role}"`,
+  );
+  const deletes = `select "#record" as "#delete", "#changed_at" as "#deleted_at", ${places.join(", ")}
     from ${selectRows(staged)}`;
   await db.run(
     `create or replace temp table fates as from (${last}) left join (${deletes}) using ("#delete")`,
   );
 }
 
+/** As in a first snapshot, whose rows can be stored as they are. */
+async function onlyAddsRows({ db, staged, stored, key }: StrategyInput): Promise<boolean> {
+  if (stored) return false;
+  const distinct = await db.count(
+    `select count(*) from (select distinct ${nameList(key)} from ${selectRows(staged)} where "#op" in ('read', 'insert') and "#given" is null)`,
+  );
+  return distinct === staged.count;
+}
+
 async function apply(changes: StrategyInput): Promise<Outcome> {
-  if (changes.staged.count === 0) return insertOnly(changes.staged);
+  if (changes.staged.count === 0 || (await onlyAddsRows(changes)))
+    return insertOnly(changes.staged);
   const input = await withWholeRows(changes);
   const { db, staged, key, technical, deletePolicy, stamp, newPath } = input;
   const replace = deletePolicy === "hard" && (await lastTruncate(input)) !== null;
@@ -39,7 +53,7 @@ async function apply(changes: StrategyInput): Promise<Outcome> {
     deleted_marker: "true",
     deleted_at: `coalesce("#deleted_at", ${instant(stamp.loadedAt)})`,
     changed_at: `"#deleted_at"`,
-    position: `"#deleted_position"`,
+    ...Object.fromEntries(CHANGE_ROLES.map((role) => [role, `"#deleted_${role}"`])),
   };
   // Under soft deletes, a row that changed and then went is kept as it last was.
   const keepsDeleted = deletePolicy === "soft";

@@ -115,7 +115,7 @@ export interface Strategy {
   /** How rows are stamped as they are staged. */
   operation: Operation;
   /** Undefined if it needs no stored row. */
-  reads(input: StrategyInput): Narrowing | undefined | Promise<Narrowing>;
+  reads(input: StrategyInput): Narrowing | undefined | Promise<Narrowing | undefined>;
   apply(input: StrategyInput): Promise<Outcome>;
 }
 

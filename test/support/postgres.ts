@@ -14,6 +14,11 @@ export async function createDatabase() {
     url,
     query: (sql, values?) => queryOnce(url, sql, values),
     async [Symbol.asyncDispose]() {
+      // A slot in use keeps its database from being dropped, even by force.
+      await queryOnce(
+        serverUrl,
+        `select pg_terminate_backend(active_pid, 5000) from pg_replication_slots where database = '${name}' and active`,
+      );
       await queryOnce(serverUrl, `drop database if exists ${name} with (force)`);
     },
   };

@@ -8,7 +8,11 @@ import type { Session } from "../session.ts";
 
 export async function run(
   manifests: string[],
-  { from, to, ...flags }: { select?: string[]; fullRefresh?: boolean; from?: string; to?: string },
+  {
+    from,
+    to,
+    ...flags
+  }: { select?: string[]; fullRefresh?: boolean; follow?: boolean; from?: string; to?: string },
   session: Session,
 ): Promise<ExitCode> {
   const range = from !== undefined && to !== undefined ? { from, to } : undefined;
@@ -21,6 +25,10 @@ export async function run(
       },
     );
   }
+  if (flags.follow && manifests.length > 1)
+    throw new RowprintError("usage", "--follow takes one manifest, since it does not end", {
+      hint: "Start one process for each pipeline.",
+    });
   // All are read first, so that a mistake in the last one stops the run before it loads anything.
   const jobs = await Promise.all(manifests.map((manifest) => openJob(manifest, session)));
   const result = await withReporter(session, (options) =>

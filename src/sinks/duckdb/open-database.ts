@@ -134,6 +134,15 @@ export class OpenDatabase implements OpenSink {
     }
   }
 
+  async saveStates(states: { table: TableName; state: TableState }[]): Promise<void> {
+    await this.db.run("begin");
+    for (const { table, state } of states) {
+      if ((await this.#stateOf(table)).version !== state.version - 1) throw targetChanged(table);
+      await this.#saveState(table, state);
+    }
+    await this.db.run("commit");
+  }
+
   async #isPlain({ schema, name }: TableName): Promise<boolean> {
     const found = await this.db.texts(
       `select 1 from duckdb_tables() where database_name = $catalog and lower(schema_name) = lower($schema)

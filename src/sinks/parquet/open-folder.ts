@@ -9,7 +9,7 @@ import { literalPath, type Sql, textList } from "../../engine/sql.ts";
 import { formatTable, type TableName } from "../../model/dataset.ts";
 import { RowprintError } from "../../model/errors.ts";
 import type { Load } from "../../model/load.ts";
-import { NO_STATE } from "../../model/table-state.ts";
+import { NO_STATE, type TableState } from "../../model/table-state.ts";
 import type { StoredTable, Target } from "../../model/target.ts";
 import { type Column, parseType } from "../../model/types.ts";
 import { changesColumns, evolvedColumns } from "../../shape/evolution.ts";
@@ -188,6 +188,18 @@ export class OpenFolder implements OpenSink {
     crashPoint("before_publish");
     await this.#publish(folder, record);
     await folder.tidy(record);
+  }
+
+  async saveStates(states: { table: TableName; state: TableState }[]): Promise<void> {
+    for (const { table, state } of states) {
+      const folder = new TableFolder(this.#root, table);
+      const current = await folder.latest();
+      if (current?.state.version !== state.version - 1) throw targetChanged(table);
+      const record = { ...current, load: null, state };
+      await folder.addRecord(record);
+      await this.#publish(folder, record);
+      await folder.tidy(record);
+    }
   }
 
   async #writeVersion(folder: TableFolder, current: CommitRecord | undefined, commit: Commit) {

@@ -30,7 +30,8 @@ const TableFiles = z.object({
 export type TableFiles = z.infer<typeof TableFiles>;
 
 const CommitRecord = z.object({
-  load: LoadRecord,
+  /** Null where only a position moved. */
+  load: LoadRecord.nullable(),
   state: TableState,
   /** The table and its children, as far as they exist. */
   tables: z.array(TableFiles),
@@ -139,7 +140,7 @@ export class TableFolder {
   async findLoad(loadId: string): Promise<Load | undefined> {
     for (const path of await this.recordPaths()) {
       const { load } = await this.#read(path, CommitRecord.pick({ load: true }));
-      if (load.load_id === loadId) return load;
+      if (load?.load_id === loadId) return load;
     }
     return undefined;
   }

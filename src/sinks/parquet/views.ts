@@ -44,6 +44,7 @@ export async function exposeFolder(
   await addView(
     { schema: LEDGER_SCHEMA, name: ledgerTable },
     `select unnest(load) from read_json(${textList(records.map(literalPath))},
-       columns = {load: 'struct(${fields.join(", ")})'}, hive_partitioning = false, maximum_object_size = ${2 ** 28})`,
+       columns = {load: 'struct(${fields.join(", ")})'}, hive_partitioning = false, maximum_object_size = ${2 ** 28})
+     where load is not null`,
   );
 }

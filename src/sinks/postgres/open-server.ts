@@ -99,12 +99,31 @@ export class OpenServer implements OpenSink {
   async commit({ target, tables, state, load, ledgerTable, inspect }: Commit): Promise<void> {
     const { table } = target;
     const connection = this.#connection;
-    await this.#hold(table);
-    if (((await this.states(table))[0]?.state.version ?? 0) !== target.state.version)
-      throw targetChanged(table);
+    await this.#holdAt(table, target.state.version);
     for (const change of tables) await writeChange(this.#link, change, state.owned);
     if (inspect) await this.exposeTables(ledgerTable, inspect.reads);
     await appendToLedger(connection, ledgerTable, [(await inspect?.run()) ?? load]);
+    await this.#saveState(table, state);
+    crashPoint("before_commit");
+    await connection.run("commit");
+  }
+
+  /** Waits for a commit that the server may still be carrying out. */
+  async saveStates(states: { table: TableName; state: TableState }[]): Promise<void> {
+    for (const { table, state } of states) {
+      await this.#holdAt(table, state.version - 1);
+      await this.#saveState(table, state);
+    }
+    await this.#connection.run("commit");
+  }
+
+  async #holdAt(table: TableName, version: number): Promise<void> {
+    await this.#hold(table);
+    if (((await this.states(table))[0]?.state.version ?? 0) !== version) throw targetChanged(table);
+  }
+
+  async #saveState(table: TableName, state: TableState): Promise<void> {
+    const connection = this.#connection;
     await ensureTable(
       connection,
       STATE_TABLE,
@@ -114,11 +133,8 @@ export class OpenServer implements OpenSink {
       `insert into ${qualified(STATE_TABLE)} values ($1, $2, $3) on conflict (target_schema, target_table) do update set state = excluded.state`,
       [table.schema, table.name, JSON.stringify(state)],
     );
-    crashPoint("before_commit");
-    await connection.run("commit");
   }
 
-  /** Waits for a commit that the server may still be carrying out. */
   async findCommitted({
     load_id,
     target_schema,

@@ -125,18 +125,32 @@ export async function describeQuery(connection: Connection, query: string): Prom
 /** Names may repeat. */
 export async function describeResult(connection: Connection, query: string): Promise<PgColumn[]> {
   const fields = await connection.fields(`select * from (${query}) as query limit 0`);
-  const oids = fields.map(({ dataTypeID }) => dataTypeID);
+  return describeTypes(
+    connection,
+    fields.map(({ name, dataTypeID, dataTypeModifier }) => ({
+      name,
+      typeOid: dataTypeID,
+      modifier: dataTypeModifier,
+    })),
+  );
+}
+
+export async function describeTypes(
+  connection: Connection,
+  columns: { name: string; typeOid: number; modifier: number }[],
+): Promise<PgColumn[]> {
+  const oids = columns.map(({ typeOid }) => typeOid);
   const types = await TypeCatalog.load(connection, oids);
   const { names } = await connection.row<{ names: string[] }>(
     `select array(
        select format_type(type, modifier)
        from unnest($1::oid[], $2::int[]) with ordinality as field(type, modifier, position)
        order by position) as names`,
-    [oids, fields.map(({ dataTypeModifier }) => dataTypeModifier)],
+    [oids, columns.map(({ modifier }) => modifier)],
   );
-  return fields.map(({ name, dataTypeID, dataTypeModifier }, index) => ({
+  return columns.map(({ name, typeOid, modifier }, index) => ({
     name,
     nativeType: names[index] ?? "unknown",
-    type: types.resolve(dataTypeID, dataTypeModifier),
+    type: types.resolve(typeOid, modifier),
   }));
 }

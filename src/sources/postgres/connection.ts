@@ -1,5 +1,5 @@
 import { connect } from "node:net";
-import type { Readable } from "node:stream";
+import type { Duplex, Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import type { Client, FieldDef, QueryResultRow } from "pg";
 import { from as copyFrom } from "pg-copy-streams";
@@ -64,7 +64,7 @@ export class Connection implements AsyncDisposable {
       yield* this.#client.query(copy).blocks();
     } catch (error) {
       this.#isBusy = false;
-      throw this.#explain(error);
+      throw this.explain(error);
     } finally {
       if (copy.isComplete) this.#isBusy = false;
       if (this.#isBusy) await this.close();
@@ -79,10 +79,23 @@ export class Connection implements AsyncDisposable {
       await pipeline(bytes, copy);
       return copy.rowCount;
     } catch (error) {
-      throw this.#explain(error);
+      throw this.explain(error);
     } finally {
       this.#isBusy = false;
     }
+  }
+
+  /** Sends a command whose answers the caller reads for itself. The driver never gets the socket back. */
+  surrender(command: string): Duplex {
+    const { connection } = this.#client;
+    try {
+      this.#begin();
+    } catch (error) {
+      throw this.explain(error);
+    }
+    connection.stream.removeAllListeners("data").pause();
+    connection.query(command);
+    return connection.stream;
   }
 
   /** Also stops a statement under way. Never fails. */
@@ -100,7 +113,7 @@ export class Connection implements AsyncDisposable {
       this.#begin();
       return await this.#client.query<Row>(sql, values);
     } catch (error) {
-      throw this.#explain(error);
+      throw this.explain(error);
     } finally {
       this.#isBusy = false;
     }
@@ -112,7 +125,7 @@ export class Connection implements AsyncDisposable {
     this.#isBusy = true;
   }
 
-  #explain(error: unknown): Error {
+  explain(error: unknown): Error {
     const { server, role, signal } = this.#access;
     if (signal.aborted) return cancelled();
     return classify(error, `Cannot ${this.#task} on ${serverName(server)}`, role);

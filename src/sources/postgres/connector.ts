@@ -10,9 +10,21 @@ const keys = z.strictObject({
 
 const options = z.strictObject({
   incremental_strategy: z
-    .enum(["column", "xmin"])
+    .enum(["column", "xmin", "cdc"])
     .optional()
-    .describe("How changes are found: `column` follows `incremental_column`; `xmin` needs none"),
+    .describe(
+      "How changes are found: `column` follows `incremental_column`; `xmin` needs none; `cdc` reads the log",
+    ),
+  publication: z
+    .string()
+    .min(1)
+    .optional()
+    .describe("For `cdc`: your own publication; by default rowprint makes one"),
+  slot: z
+    .string()
+    .regex(/^[a-z0-9_]{1,63}$/)
+    .optional()
+    .describe("For `cdc`: your own replication slot, which needs `publication`"),
   chunk_rows: z
     .int()
     .positive()
@@ -27,13 +39,20 @@ export const postgres: SourceConnector = {
   keys,
   options,
   hasTables: true,
-  tracking: ({ incremental_strategy }) => (incremental_strategy === "xmin" ? "xmin" : undefined),
-  describePosition: (position) => `xmin ${z.object({ xmin: z.string() }).parse(position).xmin}`,
+  tracking: ({ incremental_strategy }) =>
+    incremental_strategy === "cdc" ? "log" : incremental_strategy === "xmin" ? "xmin" : undefined,
+  describePosition: (position) => {
+    const { xmin, native } = z
+      .object({ xmin: z.string(), native: z.string() })
+      .partial()
+      .parse(position);
+    return native ?? `xmin ${xmin}`;
+  },
   keysFor: (location) => (/^postgres(ql)?:\/\//i.test(location) ? { url: location } : undefined),
   async open(spec, context) {
     const { PostgresSource } = await import("./source.ts");
     const { url } = keys.parse(spec.keys);
-    const chunkRows = options.parse(spec.options).chunk_rows;
-    return new PostgresSource(url, { ...spec, chunkRows }, context);
+    const { chunk_rows: chunkRows, slot, publication } = options.parse(spec.options);
+    return new PostgresSource(url, { ...spec, chunkRows, slot, publication }, context);
   },
 };

@@ -14,6 +14,7 @@ const PASSING = [
   TOO_MANY_CONNECTIONS,
   LOCK_NOT_AVAILABLE,
   "57P", // shutdown, crash, start-up, terminated backend
+  "55006", // a replication slot that a dying session still holds
   "72000", // snapshot too old
 ];
 

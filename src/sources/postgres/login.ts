@@ -13,6 +13,8 @@ export interface Access {
   /** The code of errors that trying again will not mend. */
   role: "source" | "sink" | "state";
   signal: AbortSignal;
+  /** The session takes replication commands too. */
+  replicates?: boolean;
 }
 
 export function cancelled(): RowprintError {
@@ -38,7 +40,10 @@ export async function logIn(access: Access): Promise<Client> {
   throw classify(failure, `Cannot connect to ${serverName(server)}`, role);
 }
 
-async function attempt({ server, role, signal }: Access, transport: Transport): Promise<Client> {
+async function attempt(
+  { server, role, signal, replicates }: Access,
+  transport: Transport,
+): Promise<Client> {
   const refuse = (reason: string, hint: string) =>
     new RowprintError(role, `Cannot connect to ${serverName(server)}: ${reason}`, { hint });
 
@@ -57,6 +62,7 @@ async function attempt({ server, role, signal }: Access, transport: Transport): 
     database: server.database,
     user: server.user,
     options: server.options,
+    ...(replicates && { replication: "database" }),
     application_name: server.applicationName,
     ssl: transport,
     sslnegotiation: transport ? server.tls.negotiation : "postgres",

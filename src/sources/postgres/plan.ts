@@ -1,5 +1,6 @@
 import { formatTable, type TableName } from "../../model/dataset.ts";
 import { RowprintError } from "../../model/errors.ts";
+import type { Json } from "../../model/json.ts";
 import type { Read, ReadRequest } from "../source.ts";
 import { describeQuery } from "./catalog.ts";
 import {
@@ -41,6 +42,8 @@ export interface ReadOrder {
   chunkRows?: number;
   followsXmin: boolean;
   request: ReadRequest;
+  /** Works out the read's position, inside its snapshot. */
+  positionIn?(connection: Connection): Promise<Json>;
   warn(message: string): void;
 }
 
@@ -194,7 +197,7 @@ async function planChunks(
       ),
       ...(xmin ? [XMIN_COLUMN] : []),
     ],
-    position: xmin?.position ?? null,
+    position: xmin?.position ?? (await order.positionIn?.(connection)) ?? null,
     estimatedRows: size.rows,
     chunks,
     layout,

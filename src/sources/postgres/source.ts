@@ -6,6 +6,7 @@ import { sha256 } from "../../model/ids.ts";
 import type { Read, ReadRequest, Source, SourceContext, Stream } from "../source.ts";
 import { describeQuery, describeTables, listRelations, RELATION_KINDS } from "./catalog.ts";
 import { Connection } from "./connection.ts";
+import { type LogOptions, PostgresLog } from "./log/log.ts";
 import type { Access } from "./login.ts";
 import { planRead } from "./plan.ts";
 import { selectTables } from "./select-tables.ts";
@@ -14,7 +15,7 @@ import { embeddable, identifier } from "./sql-text.ts";
 import { mapColumn } from "./types.ts";
 import { namespaceOf, parseUrl, serverName } from "./url.ts";
 
-type Spec = SourceSpec & { chunkRows?: number };
+type Spec = SourceSpec & LogOptions;
 
 /** Quoted where need be, so that `"a.b".c` and `a."b.c"` differ. */
 function addressOf({ schema, name }: TableName): string {
@@ -22,6 +23,7 @@ function addressOf({ schema, name }: TableName): string {
 }
 
 export class PostgresSource implements Source {
+  readonly log?: PostgresLog;
   readonly #access: Access;
   readonly #spec: Spec;
   readonly #warn: (message: string) => void;
@@ -33,6 +35,7 @@ export class PostgresSource implements Source {
     this.#access = { server, role: "source", signal: context.signal };
     this.#spec = spec;
     this.#warn = (message) => context.warn(message);
+    if (spec.tracking === "log") this.log = new PostgresLog(this.#access, spec, this.#warn);
   }
 
   async discover(): Promise<Stream[]> {

@@ -1,0 +1,61 @@
+import { z } from "zod";
+import { RowprintError } from "../../../model/errors.ts";
+import type { LogPosition } from "../../change-log.ts";
+
+const Position = z.object({
+  /** The LSN as 16 hexadecimal digits. Transactions that commit here or later are still to come. */
+  at: z.string(),
+  native: z.string(),
+  /** The name of the slot and publication that rowprint made; null where they are the user's. */
+  own: z.string().nullable(),
+  oid: z.number(),
+  /** The file of each partition, by its oid. */
+  partitions: z.record(z.string(), z.number()),
+  /** Up to `until`, the log also has transactions that this snapshot saw, as `xmin:xmax:running`. */
+  snapshot: z.object({ seen: z.string(), until: z.string() }).nullable(),
+});
+export type Position = z.infer<typeof Position>;
+
+export function positionIn(saved: LogPosition): Position {
+  const { data } = Position.safeParse(saved);
+  if (data) return data;
+  throw new RowprintError("state", "The saved position in PostgreSQL's log cannot be read", {
+    hint: "Upgrade rowprint if a later version wrote it, or start again with --full-refresh.",
+  });
+}
+
+export const atOf = (lsn: string) =>
+  lsn
+    .toLowerCase()
+    .split("/")
+    .map((half) => half.padStart(8, "0"))
+    .join("");
+
+export function lsnOf(at: string): string {
+  const half = (from: number) => Number.parseInt(at.slice(from, from + 8), 16).toString(16);
+  return `${half(0)}/${half(8)}`.toUpperCase();
+}
+
+/** Whether a table at this position still lacks a transaction. The log gives only the low 32 bits of its id. */
+export function lacks({ at, snapshot }: Position): (commitAt: string, xid: number) => boolean {
+  if (!snapshot) return (commitAt) => commitAt >= at;
+  const [, xmax = 0, ...running] = snapshot.seen
+    .split(/[:,]/)
+    .filter(Boolean)
+    .map((id) => Number(BigInt.asUintN(32, BigInt(id))));
+  const wasRunning = new Set(running);
+  return (commitAt, xid) =>
+    commitAt >= at &&
+    (commitAt >= snapshot.until || ((xid - xmax) | 0) >= 0 || wasRunning.has(xid));
+}
+
+export function movedTo(position: Position, at: string): Position {
+  if (at <= position.at) return position;
+  const { snapshot } = position;
+  return {
+    ...position,
+    at,
+    native: lsnOf(at),
+    snapshot: snapshot && at < snapshot.until ? snapshot : null,
+  };
+}
