@@ -1,6 +1,6 @@
 import { Client } from "pg";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { TYPE_CASES } from "../sources/postgres-type-cases.ts";
+import { TYPES, USER_TYPES } from "../sources/postgres-type-cases.ts";
 import { nested, SINKS } from "../support/sinks.ts";
 import { POSTGRES_LOG } from "./postgres-log.ts";
 import { capturing, HISTORY, LOG, SOFT, sorted } from "./support.ts";
@@ -72,17 +72,27 @@ describe.each(SINKS)("PostgreSQL's log into $name", (sink) => {
 
 describe("PostgreSQL's log", () => {
   test("S1, S2: every type has the same value and id by snapshot and by log", async () => {
-    const db = await database(TYPES.setUp);
+    const columns = TYPES.map(([type], at) => `c${at} ${type}, a${at} ${type}[]`);
+    const db = await database(
+      `${USER_TYPES}; create table t (id int primary key, qty int default 12, ${columns.join()})`,
+    );
     const p = capturing({ by_log: [db.source("t")] });
     await db.query(
       `alter database ${new URL(db.url).pathname.slice(1)} set timezone = 'Asia/Kathmandu'`,
     );
     await p.run();
-    await db.query(TYPES.insert);
+    const values = TYPES.map(
+      ([type], at) =>
+        `($${at + 1}::text[])[n]::${type}, array[($${at + 1}::text[])[n]::${type}, null]`,
+    );
+    await db.query(
+      `insert into t select n, null, ${values.join()} from generate_series(1, 9) n`,
+      TYPES.map(([, , texts]) => texts),
+    );
     p.use({ by_log: [db.source("t")], by_snapshot: [db.source("t")] });
     const loads = await p.run();
     expect(loads.map((load) => [load.loaded_rows, load.quarantined_rows])).toEqual(
-      Array(2).fill([TYPES.rows, 0]),
+      Array(2).fill([9, 0]),
     );
     const all =
       "columns(lambda name: name not like '__rowprint__%' or name = '__rowprint__row_id')";
