@@ -19,8 +19,8 @@ export interface Following {
   ending: AbortController;
   fullRefresh: boolean;
   /** Records one load for each task, in order. */
-  load(tasks: (Task | FailedTask)[]): Promise<Load[]>;
-  afterLoads(isCaughtUp: boolean): Promise<void>;
+  load: (tasks: (Task | FailedTask)[]) => Promise<Load[]>;
+  afterLoads: (isCaughtUp: boolean) => Promise<void>;
 }
 
 /** One log in one run: which tables need a snapshot, which are read, and what may be acknowledged. */

@@ -81,7 +81,10 @@ export function snapshotTask(
       chunks: mayTruncate && !request.replaces ? [TRUNCATE, ...chunks] : chunks,
       stamps: { op: "read", position: positionOf(at, 0), native_position: native, transaction: at },
       async *fetch(chunk, folder) {
-        if (chunk !== TRUNCATE) return yield* read.fetch(chunk, folder);
+        if (chunk !== TRUNCATE) {
+          yield* read.fetch(chunk, folder);
+          return;
+        }
         const spool = new ChangeSpool(folder, [], columns !== undefined);
         spool.truncate({ at, native, committedAt: now() }, at);
         yield* await spool.finish();
