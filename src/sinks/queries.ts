@@ -53,16 +53,18 @@ async function explained<T>(work: Promise<T>): Promise<T> {
     const [first = "", ...rest] = (messageOf(cause).split(/\n+LINE \d+:/)[0] ?? "")
       .replaceAll(/\b(sink|folder)_\w{12,}\./g, "")
       .split("\n");
-    const hint = rest.filter(Boolean).slice(0, 3).join(" ").trim() || undefined;
+    const hint =
+      rest
+        .filter(Boolean)
+        .slice(0, 3)
+        .map((line) => line.trim())
+        .join(" ") || undefined;
     const fault = first.startsWith("Parser Error")
       ? "syntax"
       : WRONG_NAME.test(first)
         ? "name"
         : undefined;
-    throw new QueryError(first.replace(/^\w+ Error: /, ""), fault, {
-      hint,
-      cause,
-    });
+    throw new QueryError(first.replace(/^\w+ Error: /, ""), fault, { hint, cause });
   }
 }
 

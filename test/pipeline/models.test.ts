@@ -3,7 +3,7 @@ import { openLineageFaults, skipWithoutSpec } from "../support/openlineage.ts";
 import { shop } from "../support/shop.ts";
 import { file, jsonLines, loading, nested, SINKS } from "../support/sinks.ts";
 
-const [DUCKDB] = SINKS;
+const [DUCKDB, , POSTGRES] = SINKS;
 const PAID = { name: "stg.paid", sql: "select * from raw.orders where state = 'paid';" };
 const REVENUE = {
   name: "mart.revenue",
@@ -50,6 +50,22 @@ describe.each(SINKS)("models on $name", (sink) => {
     expect(await p.rows("distinct __rowprint__load_id", "stg.paid")).toEqual([[loads[2].load_id]]);
     expect(await p.rows("id", "mart.both")).toEqual([["10"], ["11"], ["12"], ["13"]]);
     expect(await p.rows("distinct source_load", "mart.stamp")).toEqual([[loads[1].load_id]]);
+  });
+
+  test("a technical column that a filter names tells no rows apart under a star", async () => {
+    const p = shop(sink);
+    const id = "__rowprint__row_id";
+    await p.run([
+      { name: "cities", sql: "select city from raw.customers" },
+      { name: "once", sql: `select distinct * from cities where ${id} is not null` },
+      {
+        name: "more",
+        sql: `with c as (select * from cities)
+              select c.* from c where ${id} is not null union select 'Paris'`,
+      },
+    ]);
+    expect(await p.rows("city", "once")).toEqual([["London"], [null]]);
+    expect(await p.rows("city", "more")).toEqual([["London"], ["Paris"], [null]]);
   });
 
   test("take the strategies of any table", async () => {
@@ -185,6 +201,31 @@ describe("models", () => {
     expect(Object.keys(await p.types("b")).filter((name) => !name.startsWith("__"))).toHaveLength(
       3,
     );
+  });
+
+  test("take PostgreSQL's TABLESAMPLE and ONLY, under which no query can stand for a table", async () => {
+    const p = shop(POSTGRES);
+    const loads = await p.run([
+      { name: "a", sql: "select * from raw.orders tablesample system (100)" },
+      { name: "b", sql: "select * from only raw.orders" },
+    ]);
+    expect(loads.map((load) => load.loaded_rows)).toEqual([3, 4, 4, 4]);
+    expect(await p.types("a")).toEqual(await p.types("raw.orders"));
+  });
+
+  test("an input with no records, or a column with no values, is named with the fix", async () => {
+    const p = loading(DUCKDB);
+    const models = [{ name: "m", sql: "select sum(total) as total from t" }];
+    async function run(text, columns = {}) {
+      p.write("a.jsonl", text);
+      p.write("m.json", p.manifest(file("a.jsonl"), {}, { models, columns }));
+      const { code, stderr } = await p.cli(["run", "m.json"]);
+      return `${code} ${stderr}`;
+    }
+    const blank = jsonLines({ id: 1, total: null });
+    expect(await run("")).toMatch(/^1 .*main\.t has had no records/s);
+    expect(await run(blank)).toMatch(/^1 .*main\.t\.total has had no values.*declare its type/s);
+    expect(await run(blank, { total: { type: "bigint" } })).toMatch(/^0 /);
   });
 
   test("mark a star over a file as unresolved", async () => {

@@ -139,6 +139,31 @@ describe("the trace of a loaded row", () => {
     expect(await p.places("id = 1")).toEqual([expect.stringMatching(/has changed/)]);
   });
 
+  test("prefers the files that were loaded, and says if the record is only in another", async () => {
+    const p = tracing(DUCKDB, { "in/a.csv": "id,v\n1,a\n" });
+    await p.load(file("in/*.csv"), merge("id"));
+    p.write("in/b.csv", "id,v\n1,a\n");
+    expect(await p.places("id = 1")).toEqual(["a.csv:2"]);
+    rmSync(p.path("in/a.csv"));
+    expect(await p.places("id = 1")).toEqual([
+      "b.csv:2",
+      expect.stringContaining("b.csv has not been loaded"),
+    ]);
+  });
+
+  test("warns if the file was written between the row's load and a later one", async () => {
+    const p = tracing(DUCKDB, { "a.csv": "id,at\n1,1\n" });
+    const source = file("a.csv", { incremental_column: "at" });
+    await p.load(source, append("id"));
+    p.write("a.csv", "id,at\n2,2\n1,1\n");
+    await p.load(source, append("id"));
+    expect(await p.places("id = 2")).toEqual(["a.csv:2"]);
+    expect(await p.places("id = 1")).toEqual([
+      "a.csv:3",
+      expect.stringContaining("a.csv has been written since this row was loaded"),
+    ]);
+  });
+
   test("under `debug` it needs no file", async () => {
     const p = tracing(DUCKDB, { "a.csv": CSV });
     await p.load(file("a.csv"), { options: { lineage: { preset: "debug" } } });

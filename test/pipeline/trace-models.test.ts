@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { shop } from "../support/shop.ts";
-import { SINKS } from "../support/sinks.ts";
+import { append, file, loading, SINKS } from "../support/sinks.ts";
 import { recordsOf, trace, warningsOf } from "../support/tracing.ts";
 
 const [DUCKDB] = SINKS;
@@ -100,6 +100,16 @@ const CASES = {
     "select name, (select max(total) from raw.orders o where o.customer_id = c.id) as top from raw.customers c",
     "name = 'Ada'",
     "c2 o2 o3",
+  ],
+  scalar_count: [
+    "select name, (select count(*) from raw.orders o where o.customer_id = c.id) as n from raw.customers c",
+    "name = 'Ada'",
+    "c2 o2 o3",
+  ],
+  list: [
+    "select name, array(select state from raw.orders o where o.customer_id = c.id order by 1) as states from raw.customers c",
+    "name = 'Grace'",
+    "c3 o4 o5",
   ],
   lateral: [
     "select c.name, l.total from raw.customers c cross join lateral (select total from raw.orders o where o.customer_id = c.id order by total limit 1) l",
@@ -241,6 +251,27 @@ describe("the trace of a model", () => {
       "c2",
       "c2 o2 o3",
     ]);
+  });
+
+  test("warns of a window's other rows, and of a table that is read twice", async () => {
+    const p = shop(DUCKDB);
+    await p.run([
+      { name: "running", sql: "select id, sum(total) over (order by id) as total from raw.orders" },
+      { name: "pairs", sql: CASES.cte_twice[0] },
+    ]);
+    const stderr = async (...args) =>
+      (await p.cli(["trace", "shop.json", ...args, "--where", "id = 11"])).stderr;
+    expect(await stderr("running")).toContain("other rows of the window are not listed");
+    expect(await stderr("pairs", "--column", "next")).toContain("reads raw.orders more than once");
+  });
+
+  test("tells apart input rows that repeat a key in one load", async () => {
+    const p = loading(DUCKDB, { "a.csv": "id,v\n1,a\n1,b\n" });
+    const models = [{ name: "m", sql: "select v from t" }];
+    p.write("m.json", p.manifest(file("a.csv"), append("id"), { models }));
+    await p.cli(["run", "m.json"]);
+    const { json } = await p.json(["trace", "m.json", "m", "--where", "true"]);
+    expect(json.map((row) => `${row.row.v} ${short(row)}`).toSorted()).toEqual(["a a2", "b a3"]);
   });
 
   test("warns if an input was loaded since, or the SQL has changed", async () => {

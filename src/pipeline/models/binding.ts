@@ -8,6 +8,7 @@ import { positional, type Queries, QueryError } from "../../sinks/queries.ts";
 import type { OpenSink, Sink } from "../../sinks/sink.ts";
 import type { SourceColumn } from "../../sources/column.ts";
 import type { Model } from "./model.ts";
+import { withoutTechnicalInComparisons } from "./stars.ts";
 import {
   inPlaceOf,
   nameKey,
@@ -76,17 +77,25 @@ export async function bind(
       );
       return inPlaceOf(reference, `select ${list.join(", ")}`);
     }
-    if (!hidesTechnical || shown.length === columns.length) return undefined;
+    if (!hidesTechnical || reference.needsTable || shown.length === columns.length)
+      return undefined;
     return inPlaceOf(
       reference,
       `select ${shown.map(({ name }) => quoteName(name)).join(", ")} from ${qualified(table)}`,
     );
   });
-  const body = withoutSchemasOnColumns(
+  const plain = withoutSchemasOnColumns(
     fitted,
     references.map(({ table }) => table),
     sink,
   );
+  const showsTechnical = [...inputs.values()]
+    .flat()
+    .some(({ name }) => isTechnical(name) && mentions(sql, name));
+  const body =
+    hidesTechnical && showsTechnical
+      ? await withoutTechnicalInComparisons(plain, queries, sink)
+      : plain;
   const all = await queries.describe(body);
   checkNames(model, all);
   return {

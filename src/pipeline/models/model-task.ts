@@ -3,6 +3,7 @@ import { quoteName, quoteText } from "../../engine/sql.ts";
 import { MODEL } from "../../manifest/pipeline.ts";
 import { formatTable } from "../../model/dataset.ts";
 import { RowprintError } from "../../model/errors.ts";
+import { mentions } from "../../shape/sql-names.ts";
 import { type Queries, QueryError } from "../../sinks/queries.ts";
 import type { OpenSink } from "../../sinks/sink.ts";
 import type { ReadRequest, Source, SourceColumn, Stream } from "../../sources/source.ts";
@@ -11,6 +12,7 @@ import type { FailedTask, Task } from "../task.ts";
 import type { Workspace } from "../workspace.ts";
 import { analyse, bind, type Binding, columnsOf, selecting, spellings } from "./binding.ts";
 import type { Model } from "./model.ts";
+import { tableKey } from "./table-references.ts";
 
 export const CHECK_THE_SQL = "Check the model's SQL, which is in the sink's own dialect.";
 
@@ -30,6 +32,29 @@ function failure(error: unknown): never {
   if (!(error instanceof QueryError)) throw error;
   throw new RowprintError("sink", `The model's query failed: ${error.message}`, {
     hint: error.hint ?? CHECK_THE_SQL,
+    cause: error,
+  });
+}
+
+/** An input that has had no values lacks the columns or types that a sound query counts on. */
+async function withEmptyInputs(error: unknown, model: Model, open: OpenSink): Promise<never> {
+  if (!(error instanceof QueryError) || error.fault === "syntax") throw error;
+  const read = new Set(model.references.map(({ table }) => tableKey(table, model.sink)));
+  const remarks = (await open.states()).flatMap(({ table, state: { names, untyped } }) => {
+    if (!read.has(tableKey(table, model.sink))) return [];
+    const name = formatTable(table);
+    if (names.length === 0)
+      return `${name} has had no records, so it is not there until it has some.`;
+    return untyped
+      .filter((column) => !error.fault && mentions(model.sql, column))
+      .map(
+        (column) =>
+          `${name}.${column} has had no values, so it is text: declare its type under columns.`,
+      );
+  });
+  if (remarks.length === 0) throw error;
+  throw new QueryError(error.message, error.fault, {
+    hint: remarks.slice(0, 3).join(" "),
     cause: error,
   });
 }
@@ -112,7 +137,9 @@ export function failedModel({ spec, sink, table, sql }: Model, error: unknown): 
 export async function prepareModel(workspace: Workspace, model: Model): Promise<Task | FailedTask> {
   try {
     const { binding, analysis } = await withQueries(workspace, model, async (queries, open) => {
-      const bound = await bind(model, queries);
+      const bound = await bind(model, queries).catch((error: unknown) =>
+        withEmptyInputs(error, model, open),
+      );
       return {
         binding: bound,
         analysis: await analyse(model, bound, await spellings(open, model.sink)),
@@ -122,11 +149,7 @@ export async function prepareModel(workspace: Workspace, model: Model): Promise<
       workspace.warn(
         `${formatTable(model.table)}: the lineage of ${column ?? "its columns"} is unresolved: ${reason}`,
       );
-    return {
-      ...taskOf(workspace, model, binding),
-      model: { sql: model.sql },
-      query: analysis,
-    };
+    return { ...taskOf(workspace, model, binding), model: { sql: model.sql }, query: analysis };
   } catch (error) {
     return failedModel(model, error);
   }

@@ -27,7 +27,8 @@ async function rehearse(
   async function expect(destination: Destination, task: Task | undefined): Promise<void> {
     const tables = task && (await foresee(workspace, task, purpose, effort).catch(() => undefined));
     workspace.signal.throwIfAborted();
-    if (!tables) unknown.push(destination);
+    // A source that was read whole and gave no columns has no records.
+    if (!tables || (tables.length === 0 && effort === "everything")) unknown.push(destination);
     for (const { table, columns } of tables ?? []) {
       const key = tableKey(table, destination.sink);
       coming.set(
@@ -41,7 +42,10 @@ async function rehearse(
     await expect(task, isRunnable(task) && task.spec.source.type !== RECORDS ? task : undefined);
   const problems = new Map<Model, QueryError>();
   for (const model of models) {
-    const isBlind = !model.query || unknown.some((other) => reads(model, other));
+    const isBlind =
+      !model.query ||
+      model.references.some(({ needsTable }) => needsTable) ||
+      unknown.some((other) => reads(model, other));
     const columnsOf = (table: TableName) => coming.get(tableKey(table, model.sink));
     const binding = await withQueries(workspace, model, async (queries) => {
       if (!isBlind) return bind(model, queries, columnsOf);

@@ -12,6 +12,8 @@ export interface TableReference {
   end: number;
   /** Its last part as written, if the query gives it no alias. */
   implicitAlias: string | undefined;
+  /** No query can stand in for it, as under TABLESAMPLE or ONLY. */
+  needsTable: boolean;
 }
 
 /** PostgreSQL folds a name that is not quoted. DuckDB keeps it, and compares without case. */
@@ -93,7 +95,14 @@ export function tableReferences(sql: string, query: Node, sink: Sink): TableRefe
     // DuckDB reads a file where a string stands for a table.
     if (!first || !last || characters[last.start] === "'") return [];
     const implicitAlias = node.alias ? undefined : characters.slice(last.start, last.end).join("");
-    return { table: tableOfNode(node, sink), start: first.start, end: last.end, implicitAlias };
+    const needsTable = sink.dialect === "postgres" && Boolean(node.only || node.table_sample);
+    return {
+      table: tableOfNode(node, sink),
+      start: first.start,
+      end: last.end,
+      implicitAlias,
+      needsTable,
+    };
   });
   return references.toSorted((a, b) => a.start - b.start);
 }

@@ -6,20 +6,25 @@ import type { TableName } from "../../model/dataset.ts";
 import { mentions } from "../../shape/sql-names.ts";
 import { byPosition, positional, type Queries } from "../../sinks/queries.ts";
 import type { Sink } from "../../sinks/sink.ts";
-import { namePart, partKey, tableNamed } from "../models/table-references.ts";
 import {
   clausesOf,
   type Cte,
+  type Enclose,
   type FromItem,
   fromItems,
+  isDistinct,
   isQuery,
   partsOf,
   type Piece,
   piecesOf,
+  readsWindow,
   scalarSubqueries,
   setOperationOf,
   textOf,
-} from "./clauses.ts";
+  within,
+} from "../models/clauses.ts";
+import { starOf, starWithout } from "../models/stars.ts";
+import { namePart, partKey, tableNamed } from "../models/table-references.ts";
 
 /** The message ends the sentence "It cannot be traced by row, because …". */
 export class Untraceable extends Error {}
@@ -37,8 +42,7 @@ export interface Carrying {
 interface Scope {
   /** Each defines a twin of its CTE that carries tokens, and gives its name, which is also that column's. */
   ctes: Map<string, () => Promise<string>>;
-  /** Makes a part of the original query stand alone. */
-  enclose(sql: string): string;
+  enclose: Enclose;
 }
 
 /** What a FROM clause gives to its SELECT. `column` is one that was added, and that a star must leave out. */
@@ -54,6 +58,9 @@ const NO_TOKENS = "cast(null as text)";
 class Rewriter {
   readonly #given: Carrying;
   #names = 0;
+  /** A table is here once for each time that its rows are carried. */
+  readonly tables: TableName[] = [];
+  hasWindow = false;
 
   constructor(given: Carrying) {
     this.#given = given;
@@ -70,26 +77,26 @@ class Rewriter {
     let scope = outer;
     for (const [index, cte] of ctes.entries()) {
       const before = scope;
-      let twin: Promise<string> | undefined;
+      let twin: { name: string; tables: TableName[] } | undefined;
       const define = async () => {
         if (isRecursive && mentions(textOf(cte.query), namePart(cte.name).name))
           throw new Untraceable("its query is recursive");
-        const own = this.newName();
+        const [own, count] = [this.newName(), this.tables.length];
         twins.set(
           cte,
           `${own}${textOf(cte.columns)} as (${await this.query(cte.query, before, own)})`,
         );
-        return own;
+        return { name: own, tables: this.tables.splice(count) };
       };
-      const definitions = () =>
-        ctes
-          .slice(0, index + 1)
-          .map(({ whole }) => textOf(whole))
-          .join(",");
+      const use = async () => {
+        twin ??= await define();
+        this.tables.push(...twin.tables);
+        return twin.name;
+      };
+      const definitions = ctes.slice(0, index + 1).map(({ whole }) => textOf(whole));
       scope = {
-        ctes: new Map(before.ctes).set(this.#key(cte.name), () => (twin ??= define())),
-        enclose: (sql) =>
-          outer.enclose(`${keyword} ${definitions()} select * from (${sql}) as "#part"`),
+        ctes: new Map(before.ctes).set(this.#key(cte.name), use),
+        enclose: within(outer.enclose, definitions, isRecursive),
       };
     }
     const carried = await this.#body(body, tail, scope, name);
@@ -132,7 +139,7 @@ class Rewriter {
     if (body.some(({ word }) => word === "pivot" || word === "unpivot"))
       throw new Untraceable("its query pivots");
     const clauses = clausesOf(body);
-    if (textOf(clauses.quantifier).trim().toLowerCase() !== "distinct")
+    if (!isDistinct(clauses.quantifier))
       return `${await this.#select(clauses, scope, name)} ${textOf(tail)}`;
     const all = await this.#select({ ...clauses, quantifier: [] }, scope, name);
     return this.#merged([...body, ...tail], all, scope, name);
@@ -163,10 +170,12 @@ class Rewriter {
     const list: string[] = [];
     for (const item of items) {
       list.push(await this.#withoutAdded(item, from, carriers, scope));
-      for (const subquery of scalarSubqueries(item)) {
+      this.hasWindow ||= readsWindow(item);
+      for (const { query, isList } of scalarSubqueries(item)) {
         const own = this.newName();
+        // Only a list is gathered: DuckDB fails on an aggregate above a correlated count.
         tokens.push(
-          `(select ${this.#gathered(own)} from (${await this.query(subquery, scope, own)}) as ${own})`,
+          `(select ${isList ? this.#gathered(own) : own} from (${await this.query(query, scope, own)}) as ${own})`,
         );
       }
     }
@@ -176,7 +185,10 @@ class Rewriter {
 
   #aggregates(items: Piece[][]): boolean {
     const { parser, sink } = this.#given;
-    const parsed = parser.parse(`select ${items.map(textOf).join(",")}`, sink.dialect);
+    const parsed = parser.parse(
+      `select ${items.map((item) => textOf(item)).join(",")}`,
+      sink.dialect,
+    );
     const [query] = parsed.ok ? walk(parsed.statements) : [];
     return (
       query !== undefined && "select" in query && query.select.expressions.some(holdsAggregate)
@@ -190,22 +202,16 @@ class Rewriter {
     carriers: Carrier[],
     scope: Scope,
   ): Promise<string> {
-    const at = item[1]?.word === "." ? 2 : 0;
-    const owner = at > 0 ? item[0] : undefined;
+    const star = starOf(item);
+    const owner = star?.owner;
     const added = carriers.flatMap(({ alias, column }) =>
       column && (!owner || (alias && this.#key(alias) === this.#key(owner))) ? column : [],
     );
-    if (item[at]?.word !== "*" || added.length === 0) return textOf(item);
-    const qualifier = textOf(item.slice(0, at));
-    if (this.#given.sink.dialect === "postgres") {
-      const columns = await this.#given.queries.describe(
-        scope.enclose(`select ${textOf(item)} from ${textOf(from)}`),
-      );
-      return columns.map((column) => qualifier + quoteName(column.name)).join(", ");
-    }
-    const own = item[at + 1]?.word === "exclude" ? item[at + 2] : undefined;
-    const excluded = [...new Set(added), ...(own ? [textOf(own.inner ?? [own])] : [])];
-    return `${qualifier}* exclude (${excluded.join(", ")}) ${textOf(item.slice(at + (own ? 3 : 1)))}`;
+    if (!star || added.length === 0) return textOf(item);
+    const { queries, sink } = this.#given;
+    const alone = scope.enclose(`select ${textOf(item)} from ${textOf(from)}`);
+    const others = async () => (await queries.describe(alone)).map((column) => column.name);
+    return starWithout(star, added, others, sink);
   }
 
   async #from(from: Piece[], scope: Scope, carriers: Carrier[]): Promise<string> {
@@ -235,17 +241,20 @@ class Rewriter {
     if (twin) return derived(twin, twin, alias ?? last);
     const table = tableNamed(source.filter(({ isName }) => isName).map(namePart), this.#given.sink);
     const tokens = this.#given.tokenOf(table, (alias ?? last).text);
-    if (tokens) carriers.push({ tokens });
+    if (!tokens) throw new Untraceable(`${last.text} is not known as one of its tables`);
+    carriers.push({ tokens });
+    this.tables.push(table);
     return textOf(source);
   }
 }
 
 /** The query with a last column that lists, between commas, the tokens of each row's input rows. */
-export function carryingTokens(sql: string, given: Carrying): Promise<string> {
+export async function carryingTokens(original: string, given: Carrying) {
   const rewriter = new Rewriter(given);
-  return rewriter.query(
-    piecesOf(sql),
+  const sql = await rewriter.query(
+    piecesOf(original),
     { ctes: new Map(), enclose: (part) => part },
     rewriter.newName(),
   );
+  return { sql, tables: rewriter.tables, hasWindow: rewriter.hasWindow };
 }

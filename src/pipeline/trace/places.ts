@@ -1,18 +1,22 @@
+import { stat } from "node:fs/promises";
+import { join } from "node:path";
 import { z } from "zod";
 import { selectRows } from "../../engine/rows.ts";
 import { quoteName } from "../../engine/sql.ts";
 import { formatTable, type TableName } from "../../model/dataset.ts";
+import type { Json } from "../../model/json.ts";
 import { compareText, groupBy } from "../../model/lists.ts";
 import { checkpointOf } from "../../model/table-state.ts";
 import { isTechnical } from "../../model/technical.ts";
 import type { Sink } from "../../sinks/sink.ts";
+import { select } from "../../sources/file/listing.ts";
 import { strategies } from "../../strategies/registry.ts";
 import { connectorOf, connectors } from "../connectors.ts";
 import type { LoadPlan } from "../load-plan.ts";
 import { planMasking } from "../masking.ts";
 import { resolveTasks } from "../resolve-tasks.ts";
 import { withScratchRead } from "../scratch-read.ts";
-import type { Staged } from "../staging-job.ts";
+import type { ReadJob, Staged } from "../staging-job.ts";
 import { stageRead } from "../staging.ts";
 import { isRunnable, targetKey, type Task } from "../task.ts";
 import type { Workspace } from "../workspace.ts";
@@ -90,31 +94,67 @@ function matchRecords(
   );
 }
 
-function place({ trace }: Unplaced, matches: Match[], changed: string[]): void {
-  const places = matches
-    .map(({ extra }) => placeIn(extra))
-    .toSorted(
-      (a, b) => compareText(a.file ?? "", b.file ?? "") || (a.record ?? 0) - (b.record ?? 0),
-    );
-  const last = places.at(-1);
+/** How a source's files differ from what its last load read. */
+interface Drift {
+  changed: string[];
+  added: string[];
+  lastLoadId: string | undefined;
+  /** In milliseconds. */
+  writtenAt(file: string): Promise<number>;
+}
+
+async function place({ trace }: Unplaced, matches: Match[], drift: Drift): Promise<void> {
+  const { changed, added } = drift;
+  const all = matches.map((match) => ({ ...match, place: placeIn(match.extra) }));
+  const loaded = all.filter((each) => !added.includes(each.place.file ?? ""));
+  const fitting = (loaded.length > 0 ? loaded : all).toSorted(
+    ({ place: a }, { place: b }) =>
+      compareText(a.file ?? "", b.file ?? "") || (a.record ?? 0) - (b.record ?? 0),
+  );
+  const last = fitting.at(-1);
   if (!last) {
     const since =
       changed.length > 0 ? ` ${changed.slice(0, 3).join(", ")} changed since it was loaded.` : "";
     trace.warnings.push(`Its record is no longer in its source, which has changed.${since}`);
     return;
   }
-  Object.assign(trace.source, last);
-  if (places.length > 1)
-    trace.warnings.push(`${places.length} records of its source fit it. This is the last.`);
-  const differs = matches[0]?.differs.filter((name) => !isTechnical(name)) ?? [];
-  const isChanged =
-    changed.includes(last.file ?? "") || (!trace.source.position && matches[0]?.differs.length);
-  if (!isChanged) return;
-  const values =
-    differs.length > 0 && !trace.source.position ? `, with another ${differs.join(", ")}` : "";
-  trace.warnings.push(
-    `${last.file} has changed since it was loaded. This is where the record is now${values}.`,
-  );
+  Object.assign(trace.source, last.place);
+  if (fitting.length > 1)
+    trace.warnings.push(`${fitting.length} records of its source fit it. This is the last.`);
+
+  const { load, source } = trace;
+  const file = last.place.file ?? "";
+  const differs = source.position ? [] : last.differs;
+  const names = differs.filter((name) => !isTechnical(name));
+  const values = names.length > 0 ? `, with another ${names.join(", ")}` : "";
+  const warn = (what: string) =>
+    trace.warnings.push(`${file} ${what}. This is where the record is now${values}.`);
+  if (loaded.length === 0) warn("has not been loaded");
+  else if (changed.includes(file) || differs.length > 0) warn("has changed since it was loaded");
+  // Only the last load's digests are kept.
+  else if (
+    load &&
+    load.load_id !== drift.lastLoadId &&
+    (await drift.writtenAt(file)) > Date.parse(load.started_at)
+  )
+    warn("has been written since this row was loaded");
+}
+
+async function driftOf({ plan: { task, target }, read }: ReadJob): Promise<Drift> {
+  const checkpoint = checkpointOf(target.state, task.identity);
+  const [before, after] = [checkpoint?.position, read.position?.()];
+  const connector = connectorOf(connectors.sources, task.identity.type);
+  const between = (a: Json | undefined, b: Json | undefined) =>
+    (a && b && connector.changedFiles?.(a, b)) || [];
+  const changed = between(before, after);
+  const { folder, keys } = task.spec.source;
+  const { root } = await select(folder, z.string().parse(keys.path));
+  return {
+    changed,
+    added: between(after, before).filter((file) => !changed.includes(file)),
+    lastLoadId: checkpoint?.load_id,
+    writtenAt: async (file) => Math.floor((await stat(join(root, file))).mtimeMs),
+  };
 }
 
 async function readAgain(
@@ -143,14 +183,8 @@ async function readAgain(
       stored,
       all.map(({ row }) => row),
     );
-    const [before, after] = [
-      checkpointOf(plan.target.state, task.identity)?.position,
-      job.read.position?.(),
-    ];
-    const changed =
-      (before && after && connectors.sources[task.identity.type]?.changedFiles?.(before, after)) ||
-      [];
-    for (const each of all) place(each, matched.get(each.row) ?? [], changed);
+    const drift = await driftOf(job);
+    for (const each of all) await place(each, matched.get(each.row) ?? [], drift);
   });
 }
 
@@ -164,6 +198,8 @@ function taskReading(name: string, tasks: Task[]): Task | undefined {
   if (current || !first) return current;
   return {
     ...first,
+    // The checkpoint of the manifest's source says nothing of these files.
+    identity: { ...first.identity, address: name },
     spec: { ...first.spec, source: { ...first.spec.source, keys: { path: name } } },
   };
 }

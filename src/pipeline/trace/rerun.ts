@@ -1,6 +1,7 @@
 import type { Session } from "../../engine/session.ts";
 import type { QueryAnalysis } from "../../lineage/sql/analysis.ts";
 import { loadParser } from "../../lineage/sql/parser.ts";
+import type { TableName } from "../../model/dataset.ts";
 import { isInteger } from "../../model/types.ts";
 import { lettersOf } from "../../shape/names.ts";
 import { positional, type Queries } from "../../sinks/queries.ts";
@@ -29,6 +30,8 @@ export interface Rerun {
 
 export interface Made {
   from: { table: StoredTable; fingerprint: string }[];
+  /** The inputs that the query reads more than once. */
+  repeated: StoredTable[];
   warnings: string[];
 }
 
@@ -45,7 +48,9 @@ function comparedColumns({ binding, analysis, stored }: Rerun): Compared[] {
     const column = stored.columns.find((each) => each.name === name);
     if (!column || masked.has(lettersOf(source))) return [];
     const isPlain =
-      isInteger(type) || type === "date" || /^(text|varchar|character varying)/i.test(nativeType);
+      isInteger(type) ||
+      type === "date" ||
+      /^(text|varchar|character varying)(\(\d+\))?$/i.test(nativeType);
     const transformations = analysis.mappings.flatMap((mapping) =>
       mapping.to === source ? mapping.transformation : [],
     );
@@ -77,12 +82,14 @@ export async function rerun(given: Rerun, rows: StoredRow[]): Promise<Map<Stored
   const { db, queries, model, binding, stored, inputs, limit } = given;
   const { sink } = model;
   if (!model.query) throw new Untraceable("its SQL could not be parsed");
+  const inputOf = (table: TableName) =>
+    inputs.findIndex((input) => tableKey(input.table, sink) === tableKey(table, sink));
   const carried = await carryingTokens(binding.body, {
     sink,
     queries,
     parser: await loadParser(),
     tokenOf(table, alias) {
-      const at = inputs.findIndex((input) => tableKey(input.table, sink) === tableKey(table, sink));
+      const at = inputOf(table);
       const input = inputs[at];
       return (
         input && `('${String(at).padStart(NUMBER_LENGTH, "0")}' || ${input.fingerprint(alias)})`
@@ -92,7 +99,7 @@ export async function rerun(given: Rerun, rows: StoredRow[]): Promise<Map<Stored
     maxLength: (TOKEN_LENGTH + 1) * limit + 1,
   });
   const count = binding.all.length;
-  if ((await queries.describe(carried)).length !== count + 1)
+  if ((await queries.describe(carried.sql)).length !== count + 1)
     throw new Untraceable("its query picks columns by a pattern");
 
   const columns = comparedColumns(given);
@@ -100,19 +107,24 @@ export async function rerun(given: Rerun, rows: StoredRow[]): Promise<Map<Stored
     const narrowing = columns.filter((column) => column.narrows && by.includes(column));
     const conditions = ["true", ...narrowing.map(({ value, name }) => isAmong(value, left, name))];
     const from = await queries.load(
-      `select * from ${positional(carried, count + 1)} where ${conditions.join(" and ")}`,
+      `select * from ${positional(carried.sql, count + 1)} where ${conditions.join(" and ")}`,
     );
     const found = await matchRows(db, left, { from, columns, by, extra: `c${count}` });
     // Among rows that only resemble it, a choice would be a guess.
     return by === columns ? found : found.map((matches) => (matches.length === 1 ? matches : []));
   });
 
+  const repeated = inputs.filter(
+    (_, at) => carried.tables.filter((table) => inputOf(table) === at).length > 1,
+  );
   const made = new Map<StoredRow, Made>();
   for (const [row, matches] of matched) {
     const tokens = [...new Set(matches.flatMap(({ extra }) => (extra ? extra.split(",") : [])))];
     const whole = tokens.filter(({ length }) => length === TOKEN_LENGTH);
     const differs = matches[0]?.differs ?? [];
     const warnings = [
+      carried.hasWindow &&
+        "Its query has a window function. The other rows of the window are not listed.",
       matches.length > 1 &&
         "The query gives this row more than once. These are the inputs of all of them.",
       differs.length > 0 && `The query now gives this row another ${differs.join(", ")}.`,
@@ -124,6 +136,7 @@ export async function rerun(given: Rerun, rows: StoredRow[]): Promise<Map<Stored
         const table = inputs[Number(token.slice(0, NUMBER_LENGTH))];
         return table ? { table, fingerprint: token.slice(NUMBER_LENGTH) } : [];
       }),
+      repeated,
       warnings: warnings.filter((warning) => warning !== false),
     });
   }

@@ -88,22 +88,11 @@ export class StoredTable {
     return named.length === key.length ? named : [];
   }
 
-  /** SQL for a hash that tells its rows apart, unless they are alike in everything. */
+  /** SQL for a hash of all of a row. Its id would not do: rows that repeat a key share it, even in one load. */
   fingerprint(alias: string): string {
-    const own = (name: string) => `${alias}.${quoteName(name)}`;
-    const hash = (names: string[]) => `md5(cast(row(${names.map(own).join(", ")}) as text))`;
-    const all = this.columns.map(({ name }) => name);
-    const exists = all.map((name) => `${own(name)} is not null`).join(" or ");
-    const { idColumn } = this;
-    // Versions, and rows that were appended again, share an id.
-    const others = (["load_id", "valid_from_at", "position"] as const).flatMap(
-      (role) => this.technical(role) ?? [],
-    );
-    const byId =
-      idColumn && this.technical("load_id")
-        ? `when ${own(idColumn)} is not null then ${hash([idColumn, ...others])}`
-        : "";
-    return `case ${byId} when ${exists} then ${hash(all)} end`;
+    const all = this.columns.map(({ name }) => `${alias}.${quoteName(name)}`);
+    const exists = all.map((value) => `${value} is not null`).join(" or ");
+    return `case when ${exists} then md5(cast(row(${all.join(", ")}) as text)) end`;
   }
 
   /** In the order of their keys. Under `limit`, which rows are read is left to the sink. */

@@ -236,6 +236,11 @@ export class Tracer {
         own?.from.flatMap(({ table, fingerprint }) => traces.get(table)?.get(fingerprint) ?? []) ??
         [];
       trace.inputs = found.toSorted((a, b) => a.order - b.order).map((input) => input.trace);
+      for (const name of own?.repeated.map(({ table }) => formatTable(table)) ?? [])
+        if (trace.inputs.some(({ table, cells }) => table === name && cells))
+          trace.warnings.push(
+            `The query reads ${name} more than once, so some of the cells listed from it may not feed this one.`,
+          );
     }
   }
 

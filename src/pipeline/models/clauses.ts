@@ -36,10 +36,10 @@ export function piecesOf(sql: string): Piece[] {
   return whole;
 }
 
-export function textOf(pieces: Piece[]): string {
-  return pieces
-    .map(({ gap, text, inner }) => gap + text + (inner ? textOf(inner) + CLOSING[text] : ""))
-    .join("");
+export function textOf(pieces: Piece[], replaced?: Map<Piece, string>): string {
+  const own = ({ gap, text, inner }: Piece) =>
+    gap + text + (inner ? textOf(inner, replaced) + CLOSING[text] : "");
+  return pieces.map((piece) => replaced?.get(piece) ?? own(piece)).join("");
 }
 
 function splitAtCommas(pieces: Piece[]): Piece[][] {
@@ -90,6 +90,15 @@ export function partsOf(pieces: Piece[]) {
   return { ctes, isRecursive, body, tail };
 }
 
+/** Makes a part of a query stand alone. */
+export type Enclose = (sql: string) => string;
+
+/** For the parts that see these CTEs too. */
+export function within(outer: Enclose, ctes: string[], isRecursive: boolean): Enclose {
+  const keyword = isRecursive ? "with recursive" : "with";
+  return (sql) => outer(`${keyword} ${ctes.join(",")} select * from (${sql}) as "#part"`);
+}
+
 /** The operator that applies last. */
 export function setOperationOf(body: Piece[]) {
   const weakest = body.findLastIndex(({ word }) => word === "union" || word === "except");
@@ -130,13 +139,29 @@ export function clausesOf(body: Piece[]) {
   return { quantifier: select.slice(0, length), items: splitAtCommas(list), from, rest };
 }
 
+/** DISTINCT ON picks rows, and merges none. */
+export const isDistinct = (quantifier: Piece[]) =>
+  quantifier.length === 1 && quantifier[0]?.word === "distinct";
+
+const RANKINGS = ["row_number", "rank", "dense_rank", "percent_rank", "cume_dist", "ntile"];
+
+/** Whether an expression takes values from the other rows of a window. */
+export function readsWindow(pieces: Piece[]): boolean {
+  return pieces.some(({ word, inner }, at) =>
+    inner
+      ? readsWindow(inner)
+      : word === "over" && pieces[at - 1]?.inner && !RANKINGS.includes(pieces[at - 2]?.word ?? ""),
+  );
+}
+
 /** The subqueries that give an expression a value, and not only a yes or no. */
-export function scalarSubqueries(pieces: Piece[]): Piece[][] {
+export function scalarSubqueries(pieces: Piece[]): { query: Piece[]; isList: boolean }[] {
   return pieces.flatMap(({ inner }, at) => {
     if (!isQuery(inner)) return inner ? scalarSubqueries(inner) : [];
-    return ["exists", "in", "any", "all", "some"].includes(pieces[at - 1]?.word ?? "")
+    const before = pieces[at - 1]?.word ?? "";
+    return ["exists", "in", "any", "all", "some"].includes(before)
       ? []
-      : [inner];
+      : [{ query: inner, isList: before === "array" }];
   });
 }
 
