@@ -1,11 +1,17 @@
-const NAME = String.raw`(?:passw(?:or)?d|pwd|secret|token|(?:api|access|secret|private)[_.-]?key|signature)`;
+const NAME = String.raw`(?:passw(?:or)?d|pwd|secret|token|(?:api|access|account|secret|private)[_.-]?key|signature)`;
 const STRING_BODY = String.raw`(?:[^"\\]|\\.)+`;
 
 /** In each, the group is what comes before the secret. None matches across the end of a JSON string. */
 const PLACES = [
   // In a URL, whose slashes some encoders escape.
   String.raw`(:\\?/\\?/[^\s:/"]*:)[^\s/"]+(?=@)`,
-  // In a query string or a connection string.
+  // In Oracle's JDBC URL.
+  String.raw`(jdbc:oracle:\w+:[^\s/@"\\]+\\?/)(?:\\"[^"\\]+\\"|[^\s"]+)(?=@)`,
+  // In a connection string, whose values may hold spaces, and semicolons between braces.
+  String.raw`(;\s*[a-z]*${NAME}\s*=\s*)(?:\{(?:[^}"\\]|\}\}|\\.)*\}|\\"[^"\\]*\\"|'[^'"\\]*'|(?:[^;"\\]|\\[^"nr])+)`,
+  // Azure's shared access signature.
+  String.raw`([?&]sig=)[^&;\s"\\]+`,
+  // In a query string, or any other setting with an equals sign.
   String.raw`(${NAME}=)(?:'[^'"\\]*'|[^&;\s"\\]+)`,
   // A setting, such as one of Spark's properties.
   String.raw`((?:${NAME}|authorization)"\s*:\s*")${STRING_BODY}`,

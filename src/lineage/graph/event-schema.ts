@@ -12,7 +12,7 @@ const list = <T extends z.ZodType>(item: T) =>
     .transform((items) => items ?? []);
 const text = loose(z.string());
 
-const Name = z.object({ namespace: z.string(), name: z.string().min(1) });
+const Name = z.object({ namespace: z.string(), name: z.string().min(1, "it is empty") });
 
 const InputField = Name.extend({
   field: z.string(),

@@ -88,6 +88,9 @@ test("a facet that bends its schema is passed over, and the event is kept whole"
 test("L1 another tool's secrets are in no name, event or stored row", async () => {
   const facets = {
     dataSource: { uri: "jdbc:sqlserver://db.example;user=me;Password='Canary 9'" },
+    oracle: { uri: "jdbc:oracle:thin:me/Canary@9@//db.example:1521/shop" },
+    ado: ["Server=db;Password=my Canary;User=me", "Dsn=db; Pwd = {a;Canary}", 'A=b;Pwd="Canary"'],
+    azure: ["AccountName=me;AccountKey=Canary==", "https://blob.example/a?sv=1&sig=Canary"],
     link: { url: "https://api.example/?access_token=Canary%409&page=2" },
     properties: { "spark.hadoop.fs.s3a.secret.key": 'Canary"9', Authorization: "Bearer Canary9" },
     environmentVariables: [{ name: "DB_PASSWORD", value: "Canary@9" }],
@@ -103,6 +106,8 @@ test("L1 another tool's secrets are in no name, event or stored row", async () =
   expect(edgeTexts(imported)).toEqual(["a > t", "a.token > t.password unclassified"]);
   const { stdout } = await cli(["events", "--json"]);
   expect(stdout).toContain("access_token=***&page=2");
+  expect(stdout).toContain("thin:me/***@//db.example:1521/shop");
+  expect(stdout).toContain("Server=db;Password=***;User=me");
   const stored = readFileSync(path(".rowprint/store.db"), "latin1");
   expect([stdout, stored, JSON.stringify(imported)].some((text) => text.includes("Canary"))).toBe(
     false,
