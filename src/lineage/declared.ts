@@ -1,7 +1,7 @@
 import type { Declarations } from "../manifest/declarations.ts";
 import type { Project } from "../manifest/pipeline.ts";
 import { PROJECT_FILE } from "../manifest/project.ts";
-import { datasetKey, distinctDatasets, nameOf } from "../model/dataset.ts";
+import { type Dataset, datasetKey, distinctDatasets, nameOf, UNPLACED } from "../model/dataset.ts";
 import { distinctBy, groupBy } from "../model/lists.ts";
 import { isTechnical } from "../model/technical.ts";
 import { ANY_COLUMN } from "../model/transformation.ts";
@@ -10,7 +10,8 @@ import type { Mapping } from "./derivation.ts";
 import type { JobDescription } from "./description.ts";
 import { TERM_JOB_PREFIX } from "./graph/business.ts";
 import { GLOSSARY_TERM } from "./graph/claims.ts";
-import type { JobNode } from "./graph/graph.ts";
+import type { Graph, JobNode } from "./graph/graph.ts";
+import { nodeOf } from "./graph/names.ts";
 import { KnownTables } from "./known-tables.ts";
 import { namesIn, type Referent, Referents } from "./references.ts";
 import { presentGraph, stateJobs } from "./statements.ts";
@@ -118,6 +119,20 @@ function withSchemas(job: JobDescription, known: KnownTables): JobDescription {
   };
 }
 
+/** Those of these names that a job reads in no known system. A declared job does not count: its typo would. */
+async function readByOthers(
+  graph: Graph,
+  names: string[],
+  declared: JobNode[],
+): Promise<Dataset[]> {
+  const tables = names.map((name) => ({ namespace: UNPLACED, name }));
+  const idOf = (table: Dataset) => nodeOf("dataset", table).node_id;
+  const own = new Set(declared.map(({ id }) => id));
+  const links = await graph.links(new Set(tables.map(idOf)), "down", "datasets");
+  const read = new Set(links.flatMap(({ job, from }) => (own.has(job) ? [] : from)));
+  return tables.filter((table) => read.has(idOf(table)));
+}
+
 export function declaresAnything({ declarations }: Project): boolean {
   return Object.values(declarations).some((each) => each !== undefined);
 }
@@ -138,6 +153,8 @@ export async function recordDeclarations(
   const known = await KnownTables.read(graph, names);
   const doubts = new Set<string>();
   const referents = new Referents(known, (message) => doubts.add(message));
+  const earlier = (await graph.jobsIn(DECLARED)).filter(isDeclared);
+  referents.learn(await readByOthers(graph, names, earlier));
   const ofMappings = mappingJobs(declarations, referents);
   referents.learn(ofMappings.flatMap(({ inputs, outputs }) => [...inputs, ...outputs]));
   const jobs = [
@@ -149,7 +166,6 @@ export async function recordDeclarations(
     if (same.length > 1)
       doubts.add(`${name} is declared twice, and only the first counts. Rename one.`);
   for (const doubt of doubts) warn(`${PROJECT_FILE}: ${doubt}`);
-  const earlier = (await graph.jobsIn(DECLARED)).filter(isDeclared);
   const stated = distinctBy(jobs, ({ name }) => name).map((job) => withSchemas(job, known));
   return stateJobs(store, stated, earlier, { asRuns: true });
 }

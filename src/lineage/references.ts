@@ -46,7 +46,7 @@ export class Referents {
     this.#warn = warn;
   }
 
-  /** Tables that are about to be known. */
+  /** Tables that are about to be known, or that are known by name alone. */
   learn(datasets: Dataset[]): void {
     for (const { name } of datasets) this.#coming.add(name);
   }
@@ -55,12 +55,19 @@ export class Referents {
     return (
       this.#known.matching(name).length > 0 ||
       this.#coming.has(name) ||
-      this.#known.isWritten({ namespace: UNPLACED, name })
+      this.#known.isWritten({ namespace: UNPLACED, name }) ||
+      this.#defined(name) !== undefined
     );
   }
 
+  /** A table that imported SQL defines, and that is in no system. */
+  #defined(name: string): KnownTable | undefined {
+    const table = this.#known.get({ namespace: UNPLACED, name });
+    return table?.columns && table;
+  }
+
   #table(name: string, mayBeNew: boolean): KnownTable {
-    const [only, ...more] = this.#known.matching(name);
+    const [only = this.#defined(name), ...more] = this.#known.matching(name);
     if (only && more.length === 0) return only;
     const [, namespace, rest] = WHOLE_NAME.exec(name) ?? [];
     if (only) {

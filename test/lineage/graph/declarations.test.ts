@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
 import { openLineageFaults, skipWithoutSpec } from "../../support/openlineage.ts";
+import { createProject } from "../../support/project.ts";
 import {
+  asking,
   edgeTexts,
   endText,
   event,
@@ -145,6 +147,26 @@ test("a name in doubt is warned of, and a repeated one does not grow the log", a
   const count = (await ask("events")).length;
   await ask("datasets");
   expect(await ask("events")).toHaveLength(count);
+});
+
+test("a declaration finds the tables of SQL that was imported with no namespace", async () => {
+  const reads = ["raw.people.email", "ext.plans.price", "mart.p", "mart.p.mial"];
+  const { ask, cli } = asking(
+    createProject({
+      "a.sql": `create table raw.people (id int, email text);
+        create view mart.p as select p.email as mail from raw.people p, ext.plans`,
+      "rowprint.yaml": { consumers: [{ name: "Board", reads }] },
+    }),
+  );
+  await ask("import", "sql", "a.sql");
+  const view = await ask("lineage", "Board", "--columns", "--depth", "1");
+  expect(edgeTexts(view).filter((edge) => edge.includes("Board."))).toEqual([
+    "ext.plans.price > Board.price direct_copy",
+    "mart.p.mail > Board.mail direct_copy",
+    "mart.p.mial > Board.mial direct_copy",
+    "raw.people.email > Board.email direct_copy",
+  ]);
+  expect((await cli(["datasets"])).stderr).toMatch(/^warning: .*mart\.p has no column mial.*\n$/);
 });
 
 test("a wrong declaration names its line, and a pipeline may be called declared", async () => {
