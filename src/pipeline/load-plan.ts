@@ -11,7 +11,7 @@ import { meansPath } from "../shape/paths.ts";
 import { profileStored } from "../shape/profile.ts";
 import type { Recipe } from "../shape/recipe.ts";
 import { noSuchColumn } from "../shape/selection.ts";
-import { type Survey, surveyColumns } from "../shape/survey.ts";
+import { type Survey, surveyColumns, surveyOfSaved } from "../shape/survey.ts";
 import type { OpenSink } from "../sinks/sink.ts";
 import type { ReadRequest } from "../sources/source.ts";
 import { strategies } from "../strategies/registry.ts";
@@ -212,19 +212,26 @@ export async function planShape(
   return { survey, layout, cursor, from, range: rangeOf(task, layout) };
 }
 
+/** Documents are known only from earlier loads, which is enough to bound a read. */
+function surveyBeforeRead({ task, target, checkpoint, masking }: LoadPlan): Survey | undefined {
+  const { columns, documents } = task.stream;
+  if (columns) return surveyColumns(maskColumns(columns, masking.masks));
+  const isBounded = task.spec.source.cursor !== undefined || task.chunk !== undefined;
+  return documents && checkpoint && isBounded ? surveyOfSaved(target.state) : undefined;
+}
+
 export async function planRead(workspace: Workspace, plan: LoadPlan): Promise<ReadRequest> {
   const { task, target, replaces, readsAll, checkpoint } = plan;
   const { columns, kind } = task.stream;
-  const shape =
-    columns &&
-    (await planShape(workspace, plan, surveyColumns(maskColumns(columns, plan.masking.masks))));
+  const survey = surveyBeforeRead(plan);
+  const shape = survey && (await planShape(workspace, plan, survey));
   const cursorColumn = kind === "table" ? shape?.layout.cursor?.source : undefined;
   const range = kind === "table" ? shape?.range : undefined;
   const sourceOf = (name: string) =>
     shape?.layout.columns.find((column) => column.name === name)?.source ?? name;
   const keptNames = replaces ? [] : target.state.names;
   return {
-    columns: shape?.layout.fields,
+    columns: columns && shape?.layout.fields,
     targetTypes: keptNames.flatMap(([source, name]): [string, ColumnType][] => {
       const type = findColumn(target.columns, name)?.type;
       return type ? [[source, type]] : [];

@@ -9,6 +9,7 @@ import { namesInSql } from "../shape/sql-names.ts";
 import type { MaskPlace } from "../shape/masks/json-walk.ts";
 import { below, covering, masksOf, type Pending } from "../shape/masks/rules.ts";
 import { keysOf, lettersOf } from "../shape/names.ts";
+import { filtersItself } from "../sources/source.ts";
 import type { Task } from "./task.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -46,7 +47,7 @@ function refuseMisplaced({ spec: { source, sink }, stream }: Task, masks: Pendin
     );
   }
   // A database filters before anything is masked.
-  const filter = stream.kind === "records" ? source.filter : undefined;
+  const filter = filtersItself(stream) ? undefined : source.filter;
   const words = (filter ?? "").split(/[^\p{L}\p{N}_]+/u).map(lettersOf);
   const filtered = [...namesInSql(filter ?? "")]
     .flatMap((name) => below(masks, name))

@@ -6,8 +6,10 @@ import { formatTable } from "../model/dataset.ts";
 import { RowprintError } from "../model/errors.ts";
 import type { Progress } from "../model/reporter.ts";
 import { liftStamps } from "../shape/change-fields.ts";
+import { asDocuments } from "../shape/documents.ts";
 import type { Relation } from "../shape/field.ts";
 import type { Masker } from "../shape/masks/masker.ts";
+import { below } from "../shape/masks/rules.ts";
 import type { Outline } from "../shape/nesting.ts";
 import type { Recipe } from "../shape/recipe.ts";
 import { relationOf } from "../shape/relation.ts";
@@ -15,7 +17,7 @@ import type { OpenBatch } from "../shape/root-table.ts";
 import { stageBatch, type StagedRecords } from "../shape/stage.ts";
 import type { LoadStamp } from "../shape/stamps.ts";
 import type { Batch } from "../sources/batch.ts";
-import type { Read, ReadRequest } from "../sources/source.ts";
+import { filtersItself, type Read, type ReadRequest } from "../sources/source.ts";
 import type { SpoolFolder } from "../sources/spool-folder.ts";
 import { connectors } from "./connectors.ts";
 import { refuseIfStrict } from "./contract.ts";
@@ -102,21 +104,22 @@ export function recipeFor(
   const { schema, name } = sourceTableOf(task);
   const { type, id, filter, tracking } = task.spec.source;
   const { normalization, contract } = task.spec.sink;
-  const filtersItself = task.stream.kind === "table";
+  const isTable = task.stream.kind === "table";
+  const boundsItself = isTable && !task.stream.documents;
   const changesValues = ["coerce", "warn"].includes(contract.enforcement);
   // Among records with one key, the order tells a later replay which is the newest.
   const ordersRejections =
     (strategy.needsKey || (layout.key.length > 0 && task.spec.sink.mode === "backfill")) &&
-    !filtersItself;
+    !isTable;
   return {
     layout,
     normalization,
     enforcement: contract.enforcement,
     source: { type, schema, table: name, id },
     stamp,
-    filter: filtersItself ? undefined : filter,
-    bound: !filtersItself && cursor && from !== undefined ? { cursor, from } : undefined,
-    range: filtersItself ? undefined : range,
+    filter: filtersItself(task.stream) ? undefined : filter,
+    bound: !boundsItself && cursor && from !== undefined ? { cursor, from } : undefined,
+    range: boundsItself ? undefined : range,
     isLog: tracking === "log",
     keepsRecord:
       tracking === "log" ||
@@ -140,7 +143,10 @@ export async function openRelation(
     db,
     await relationOf(db, batch, { columns: read.columns, keys, notation }),
   );
-  return source.tracking ? liftStamps(masked, read.stamps) : masked;
+  const own = plan.task.stream.documents
+    ? asDocuments(masked, (name) => below(plan.masking.masks, name).length > 0)
+    : masked;
+  return source.tracking ? liftStamps(own, read.stamps) : own;
 }
 
 export async function openBatch(

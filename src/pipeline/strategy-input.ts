@@ -7,12 +7,18 @@ import type { Target } from "../model/target.ts";
 import type { Role } from "../model/technical.ts";
 import { lowestCursor } from "../shape/cursor.ts";
 import type { Layout } from "../shape/layout.ts";
-import { mergesShard } from "../shape/selection.ts";
+import { hasDocumentIds, mergesShard } from "../shape/selection.ts";
 import type { StrategyInput } from "../strategies/strategy.ts";
 import type { CommitJob } from "./commit.ts";
 
 const withRoles = ({ technical }: Layout, ...roles: Role[]) =>
   technical.filter(({ role }) => roles.includes(role)).map(({ name }) => name);
+
+/** The row id, where keys that differ may look alike in their column. */
+function typeMark({ plan: { task } }: CommitJob, layout: Layout): string[] {
+  const isNeeded = hasDocumentIds(task.spec, task.stream) && layout.key.length > 0;
+  return isNeeded ? withRoles(layout, "row_id", "key_id") : [];
+}
 
 /** The row id, where another source's row may look the same as one of these. */
 function sourceMark({ plan, staged }: CommitJob, { state, table }: Target): string[] {
@@ -49,6 +55,7 @@ async function overlapOf(
     ...(cursor ? [cursor.column] : []),
     ...(layout.key.length > 0 ? layout.key : known).map(({ name }) => name),
     ...withRoles(layout, "xmin", "position"),
+    ...typeMark(job, layout),
     ...(replays ? [] : sourceMark(job, target)),
   ];
   return { from, identity: [...new Set(identity)] };
@@ -88,7 +95,9 @@ export async function strategyInput(
     staged: staged.rows,
     stored: undefined,
     descendants: [],
-    key: [...layout.key.map(({ name }) => name), ...shardColumn],
+    key: [
+      ...new Set([...layout.key.map(({ name }) => name), ...shardColumn, ...typeMark(job, layout)]),
+    ],
     fields: new Map(layout.columns.map(({ name, path: [field = ""] }) => [name, field])),
     cursor: staged.cursor,
     range: staged.range,

@@ -94,6 +94,8 @@ export interface Typing extends Conversion {
 
 interface TypingInput extends Partial<Pick<SpellingInput, "usualSeparator">> {
   isKey?: boolean;
+  /** A document's own id, which may be of any type. */
+  isDocumentId?: boolean;
   declared?: ColumnType;
   stored?: StoredColumn;
   placeholder?: ColumnType;
@@ -104,6 +106,13 @@ function isTextKey(survey: FieldSurvey, profile: Profile): boolean {
   const type = inferType(profile) ?? "text";
   const isFraction = !isInteger(type) && (profile.scaleDigits > 0 || type === "double");
   return !survey.isOptional && !survey.typed && isNumeric(type) && isFraction;
+}
+
+/** Integers and dates keep their spelling as text, so stored ids still match those that are read. */
+function mustBecomeText(profile: Profile, stored: StoredColumn | undefined): boolean {
+  if (!stored || stored.isFixed || stored.keepsType) return false;
+  const keepsSpelling = stored.isReplaced || isInteger(stored.type) || stored.type === "date";
+  return keepsSpelling && stored.type !== "json" && !allFit(profile, stored.type);
 }
 
 export async function typeColumn(survey: FieldSurvey, input: TypingInput): Promise<Typing> {
@@ -117,7 +126,9 @@ export async function typeColumn(survey: FieldSurvey, input: TypingInput): Promi
     usualSeparator,
   });
   const staysText = input.isKey && !declared && !stored && isTextKey(survey, profile);
-  const chosen = staysText ? "text" : await chooseType({ ...survey, profile }, declared, stored);
+  const turnsText = input.isDocumentId && !declared && mustBecomeText(profile, stored);
+  const chosen =
+    staysText || turnsText ? "text" : await chooseType({ ...survey, profile }, declared, stored);
   const type = chosen ?? placeholder;
   const isNewText = chosen === "text" && !declared && !stored && survey.notation;
   const isStuck = wasUnclear && stored && !declared;

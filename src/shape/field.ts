@@ -52,6 +52,8 @@ export interface Relation {
   fields: Field[];
   /** What a source that tracks changes says of each row. */
   stamps?: Field[];
+  /** The `keyField`s of documents, by the name of the field that each spells. */
+  exactKeys?: Map<string, Field>;
   /** Absent for a table's rows, which have no order. */
   place?: Place;
   /** Conditions under which a whole record cannot be loaded. */

@@ -7,6 +7,7 @@ import { inferType, NO_VALUES } from "./inference.ts";
 import { extendNameMap, keysOf, memberName } from "./names.ts";
 import { formatPath, meansPath, type Path } from "./paths.ts";
 import {
+  hasDocumentIds,
   noSuchColumn,
   refuseReserved,
   type Selection,
@@ -226,6 +227,7 @@ export async function planLayout(survey: Survey, input: LayoutInput): Promise<La
         ? []
         : requiredFields([...selection.fields, ...root.stored], loaded, [], input),
       key: selection.key,
+      hasDocumentIds: hasDocumentIds(spec, input.stream),
       names,
       technical: selection.technical,
     },

@@ -43,7 +43,9 @@ export function rejectionsOf(
   faults: Fault[],
 ): Sql {
   const { from, place } = numberedRelation(batch);
-  const fields = [...recordFields(batch.relation, layout), ...(batch.relation.stamps ?? [])];
+  const { stamps = [], exactKeys } = batch.relation;
+  const keys = layout.key.flatMap(({ source }) => exactKeys?.get(source) ?? []);
+  const fields = [...recordFields(batch.relation, layout), ...stamps, ...keys];
   const ofFault = (texts: string[]) => `${textList(texts)}[coalesce("#rejected", "#nulled") + 1]`;
   const columns = faults.map(({ column }) => (column === null ? "null" : quoteText(column)));
   const encoding = (isWanted: boolean) =>

@@ -42,12 +42,13 @@ function idParts(record: Relation, unfolded: Field[], { layout, source }: Recipe
   });
   if (layout.key.length === 0)
     return recordFields(record, layout).map((field) => part(field.name, field));
-  return layout.key.map((column) =>
-    part(
-      column.source,
-      unfolded.find(({ name }) => name === column.source),
+  return layout.key.map(({ source }) => ({
+    ...part(
+      source,
+      unfolded.find(({ name }) => name === source),
     ),
-  );
+    exact: record.exactKeys?.get(source)?.text,
+  }));
 }
 
 /** A keyless table's id for the first of its identical rows. */

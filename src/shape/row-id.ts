@@ -16,6 +16,8 @@ export interface RowIdSource {
 export interface IdPart {
   name: string;
   field: Field | undefined;
+  /** Its encoding, where the source gives that. */
+  exact?: Sql;
 }
 
 /** Control characters whose escape DuckDB writes in upper case, and JSON.stringify in lower. */
@@ -51,7 +53,8 @@ function encode(field: Field | undefined): Sql {
 function members(parts: IdPart[]): Sql {
   const sorted = parts.toSorted((a, b) => Buffer.compare(Buffer.from(a.name), Buffer.from(b.name)));
   const list = sorted.map(
-    ({ name, field }) => `${quoteText(`${JSON.stringify(name)}:`)} || ${encode(field)}`,
+    ({ name, field, exact }) =>
+      `${quoteText(`${JSON.stringify(name)}:`)} || ${exact ?? encode(field)}`,
   );
   return list.length > 1 ? `concat_ws(',', ${list.join(", ")})` : (list[0] ?? "null");
 }
@@ -84,10 +87,20 @@ export function repeatedRowId(firstId: Sql, before: Sql): Sql {
     else sha256('{"before":' || ${before} || ',"first":"' || ${firstId} || '"}') end`;
 }
 
+const PLAIN_KEY = String.raw`\{"\$(oid|number\w+)":"[-\d.a-f]+"\}`;
+const MISTAKABLE = String.raw`(?s)[\da-f]{24}|[-\d.e]+|true|false|[{"\[].*`;
+
+/** A number, an ObjectId or a string as its text, unless a value of another type may have that text. */
+function distinctText(text: Sql, exact: Sql): Sql {
+  const isPlainString = `starts_with(${exact}, '"') and not ${matches(text, MISTAKABLE)}`;
+  return `case when ${matches(exact, PLAIN_KEY)} or (${isPlainString}) then ${text} else ${exact} end`;
+}
+
 /** A single key's value; otherwise a hash of the parts alone. */
 export function keyId(parts: IdPart[], isKey: boolean): Sql {
-  const only = isKey && parts.length === 1 ? parts[0]?.field : undefined;
-  return only ? only.text : hashOf(["'{'", members(parts), "'}'"]);
+  const only = isKey && parts.length === 1 ? parts[0] : undefined;
+  if (!only?.field) return hashOf(["'{'", members(parts), "'}'"]);
+  return only.exact ? distinctText(only.field.text, only.exact) : only.field.text;
 }
 
 /** `keys` lead from the parent's row to the list or object; `index` is NULL for an object. */

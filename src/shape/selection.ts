@@ -12,7 +12,7 @@ import {
   technicalPrefix,
 } from "../model/technical.ts";
 import type { Stream } from "../sources/source.ts";
-import { extendNameMap, keysOf, type NamingRules, resolveName } from "./names.ts";
+import { extendNameMap, keysOf, type NamingRules, resolveName, snakeCase } from "./names.ts";
 
 /** Which of a source's fields a load takes, and for what. All names are the source's. */
 export interface Selection {
@@ -73,6 +73,12 @@ export function mergesShard(spec: TableSpec): boolean {
   return spec.source.id !== undefined && matchesKeys && !comparesWhole(spec);
 }
 
+/** Whether the key is a document's own id. Then 7 and "7" are two keys, which only the row id tells apart. */
+export function hasDocumentIds({ sink }: TableSpec, { documents, primaryKey }: Stream): boolean {
+  const key = (sink.uniqueKey ?? primaryKey).map(snakeCase);
+  return documents !== undefined && key.length > 0 && key.join() === primaryKey.join();
+}
+
 /** What the strategy and child tables depend on, whatever the preset. */
 function neededRoles(spec: TableSpec): Role[] {
   const { normalization, mode, deletePolicy } = spec.sink;
@@ -95,13 +101,14 @@ function neededRoles(spec: TableSpec): Role[] {
 export function technicalOf(
   spec: TableSpec,
   existing: string[],
-  table: "root" | "keyless root" | "child",
+  table: "root" | "keyless root" | "documents" | "child",
 ): TechnicalColumn[] {
   const { features, technicalNaming, mode } = spec.sink;
   const needed = neededRoles(spec).filter(
     (role) => table !== "child" || !["row_hash", "xmin", ...CHANGE_ROLES].includes(role),
   );
   if (table === "keyless root" && mode === "snapshot_diff") needed.push("row_id");
+  if (table === "documents" && mode !== "full_refresh") needed.push("row_id");
   return technicalColumns(features, needed, technicalNaming, existing);
 }
 
@@ -174,7 +181,8 @@ export function selectFields(
     : [];
 
   const names = nameMap(fields);
-  const technical = technicalOf(spec, existing, key.length > 0 ? "root" : "keyless root");
+  const keyed = hasDocumentIds(spec, stream) ? "documents" : "root";
+  const technical = technicalOf(spec, existing, key.length > 0 ? keyed : "keyless root");
   refuseReserved(fields, names, technicalPrefix(sink.technicalNaming), technical);
   return { fields, key, cursor, names, technical, warnings };
 }

@@ -65,6 +65,8 @@ export interface TableInput {
   available: string[];
   required: TableLayout["required"];
   key: string[];
+  /** See `hasDocumentIds`. */
+  hasDocumentIds?: boolean;
   names: Map<string, string>;
   technical: TechnicalColumn[];
 }
@@ -134,6 +136,7 @@ async function layOutColumn(
     {
       usualSeparator: separator,
       isKey: input.key.includes(survey.name),
+      isDocumentId: input.hasDocumentIds && input.key.includes(survey.name),
       declared: declared?.type && terms.storedType(declared.type),
       stored: storedColumn(name, input, terms),
       placeholder: findColumn(input.stored.columns, name)?.type,

@@ -122,5 +122,8 @@ export type SourceStamp = (typeof SOURCE_STAMPS)[number];
 
 export const stampField = (stamp: SourceStamp): string => RESERVED_PREFIX + stamp;
 
+/** In a document: a string that spells a key field's value with its type, as row ids hash it. */
+export const keyField = (name: string): string => `${RESERVED_PREFIX}key:${name}`;
+
 /** Bulk bytes on local disk, and how to read them. Plain data. */
 export type Batch = CopyBatch | CsvBatch | JsonBatch | ParquetBatch | RowsBatch;

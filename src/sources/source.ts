@@ -57,9 +57,19 @@ export interface Stream {
   primaryKey: string[];
   /** Absent where names and types are only known from the data. */
   columns?: SourceColumn[];
+  /**
+   * For a `table` of JSON documents, which come with `keyField`s. It may give rows beyond the cursor's
+   * bound and the range, and leaves the filter to the pipeline unless they `areFiltered`.
+   */
+  documents?: { areFiltered: boolean };
   estimatedRows?: number;
   /** For a query: the tables that it may read. Of those with one name, the first is meant where it gives no schema. */
   queried?: { table: TableName; dataset: Dataset; columns: string[] }[];
+}
+
+/** Whether the source applies `source.options.filter`. */
+export function filtersItself({ kind, documents }: Stream): boolean {
+  return documents?.areFiltered ?? kind === "table";
 }
 
 export interface ReadRequest {
@@ -74,7 +84,7 @@ export interface ReadRequest {
   cursor?: { column: string; from: string };
   /** For a `table`: read only rows whose column is at least `from`, and below `to`. */
   range?: { column: string; from: string; to: string };
-  /** For a change log: the key's columns, as the manifest writes them. */
+  /** For a change log or documents: the key's columns, as the manifest writes them. */
   key?: string[];
   /** Whether rows that are not read leave the target, so that finding no file at all must fail. */
   replaces: boolean;

@@ -14,7 +14,8 @@ export function isLive(input: StrategyInput, side = ""): Sql {
 /** Those of these stored rows that a complete read did not find. */
 export function goneFrom(input: StrategyInput, rows: Sql): Sql {
   const { staged, key, completeRead } = input;
-  const isSpared = `${typedKey({ key: key.map((name) => ({ name })) })} in (${completeRead?.spared})`;
+  const own = key.filter((name) => input.fields.has(name));
+  const isSpared = `${typedKey({ key: own.map((name) => ({ name })) })} in (${completeRead?.spared})`;
   if (!completeRead) return `(from ${rows} limit 0)`;
   return `(from ${rows} anti join ${selectRows(staged)} using (${nameList(key)}) where not ${isSpared})`;
 }
