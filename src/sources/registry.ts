@@ -1,6 +1,7 @@
 import { file } from "./file/connector.ts";
+import { mongodb } from "./mongodb/connector.ts";
 import { postgres } from "./postgres/connector.ts";
 import { records } from "./records/connector.ts";
 import type { SourceConnector } from "./source.ts";
 
-export const sources: Record<string, SourceConnector> = { postgres, file, records };
+export const sources: Record<string, SourceConnector> = { postgres, mongodb, file, records };

@@ -64,7 +64,7 @@ describe.each(DATABASES)("the log of $name", (database) => {
     ).toEqual(["false true", "true null"]);
     expect(await p.shown("count(distinct __rowprint__row_id)", "log")).toEqual(["3"]);
 
-    const { json } = await p.json(["trace", "m.json", "mirror", "--where", "id = 5"]);
+    const { json } = await p.json(["trace", "m.json", "mirror", "--where", `${p.key} = 5`]);
     expect(json[0].source.position).toBe(json[0].row["__rowprint__position"]);
     expect(await p.run()).toEqual([]);
     expect(p.warnings).toEqual([]);

@@ -1,3 +1,4 @@
+import { MONGODB_LOG } from "./mongodb-log.ts";
 import { POSTGRES_LOG } from "./postgres-log.ts";
 
 /**
@@ -6,6 +7,7 @@ import { POSTGRES_LOG } from "./postgres-log.ts";
  *
  * - `source(table, options)`: a manifest's source with `incremental_strategy: cdc`.
  * - `create(table)`: a table with an integer key and a text column `v`, which both load as `id` and `v`.
+ *   MongoDB's key loads as `_id`, which `capturing` reads wherever a test says `id`.
  * - `transact(steps)`: one transaction of `["insert" | "update", table, id, v]` and `["delete", table, id]`.
  * - `fill(table, count)`: the ids from 1, each with `v` as `x`.
  * - `rows(table)`: `[id, v]` as text, read with the database's own driver, in any order.
@@ -13,4 +15,4 @@ import { POSTGRES_LOG } from "./postgres-log.ts";
  * - `restart()`, on an own server: stops it and starts it again on the same port.
  * - `loseLog()`, on an own server: makes every saved position unreachable.
  */
-export const DATABASES = [POSTGRES_LOG];
+export const DATABASES = [POSTGRES_LOG, MONGODB_LOG];

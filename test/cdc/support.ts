@@ -21,6 +21,8 @@ export function capturing(targets, { sink = SINKS[0], ...rest } = {}) {
     p.write("m.json", manifest);
   }
   use(targets);
+  const key = manifest.tables[0].source.type === "mongodb" ? "_id" : "id";
+  const keyed = (list) => list.replaceAll(/\bid\b/g, key);
   const attempt = (options = {}) => p.runManifest(manifest, options);
   async function run(options = {}) {
     const { loads } = await attempt(options);
@@ -30,15 +32,16 @@ export function capturing(targets, { sink = SINKS[0], ...rest } = {}) {
   }
   return {
     ...p,
+    key,
     use,
     attempt,
     run,
     /** These expressions of a table's rows, sorted. */
-    shown: async (list, table) => sorted(await p.rows(list, table)),
+    shown: async (list, table) => sorted(await p.rows(keyed(list), table)),
     /** The same in log order. */
     async inOrder(list, table) {
       const rows = await p.read(
-        `select concat_ws(' ', ${list}) as line from t order by __rowprint__position`,
+        `select concat_ws(' ', ${keyed(list)}) as line from t order by __rowprint__position`,
         table,
       );
       return rows.map(({ line }) => line);

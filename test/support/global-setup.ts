@@ -1,7 +1,8 @@
+import { startMongo } from "../../scripts/servers/mongodb.mjs";
 import { startPostgres } from "../../scripts/servers/postgres.mjs";
 
 /** Servers that all test files share. Each starter resolves to `{url, stop}`. */
-const starters = { postgres: startPostgres };
+const starters = { postgres: startPostgres, mongodb: startMongo };
 
 export default async function setup(project) {
   const started = [];
