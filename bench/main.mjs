@@ -13,6 +13,7 @@ const scenarios = {
   memory: () => import("./scenarios/memory.mjs"),
   "sql-lineage": () => import("./scenarios/sql-lineage.mjs"),
   "nested-orders": () => import("./scenarios/nested-orders.mjs"),
+  "mongodb-to-duckdb": () => import("./scenarios/mongodb-to-duckdb.mjs"),
   graph: () => import("./scenarios/graph.mjs"),
 };
 

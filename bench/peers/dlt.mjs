@@ -42,3 +42,13 @@ export async function dltNested(path, check) {
     check: (folder) => check(folder, "_dlt_id", "_dlt_parent_id"),
   };
 }
+
+export async function dltMongo({ url, collection, check }, driver) {
+  const python = await venvPython("dlt-mongodb", join(import.meta.dirname, "dlt_mongodb.txt"));
+  const args = [join(import.meta.dirname, "dlt_mongodb.py"), url, collection, driver];
+  return {
+    name: `dlt with ${driver}`,
+    prepare: () => ({ command: python, args, env }),
+    check: (folder) => check(folder, ["_dlt_load_id", "_dlt_id"]),
+  };
+}
