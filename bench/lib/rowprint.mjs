@@ -2,7 +2,7 @@ import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { BIN } from "../../scripts/lib/paths.mjs";
 
-const ID_COLUMNS = ["__rowprint__load_id", "__rowprint__row_id"];
+export const ID_COLUMNS = ["__rowprint__load_id", "__rowprint__row_id"];
 
 async function commandFor(manifest, folder) {
   const path = join(folder, "bench.json");
@@ -39,4 +39,13 @@ export function rowprintLoader({ url, table }) {
       return commandFor(manifest, folder);
     },
   };
+}
+
+/** The command that keeps `sink` a mirror of a PostgreSQL table, from its log. */
+export function mirroring({ url, table }, sink, folder) {
+  const options = { incremental_strategy: "cdc" };
+  return commandFor(
+    { source: { type: "postgres", url, table: `public.${table}`, options }, sink },
+    folder,
+  );
 }

@@ -26,7 +26,11 @@ const COMPARED_AS = {
 };
 
 /** Calls `use` with a table of this many trips, on a PostgreSQL that lasts as long as the call. */
-export async function withTrips(rows, use) {
+export async function withTrips(
+  rows,
+  use,
+  settings = { wal_level: "minimal", max_wal_senders: 0 },
+) {
   if (!existsSync(GENERATOR)) {
     throw new Error(
       `${GENERATOR} is missing. It generates the benchmark's table, and is kept outside the ` +
@@ -35,7 +39,7 @@ export async function withTrips(rows, use) {
   }
   console.error(`Generating ${formatCount(rows)} trips`);
   const psql = join(await postgresBin(), "psql");
-  const server = await startPostgres({ settings: { wal_level: "minimal", max_wal_senders: 0 } });
+  const server = await startPostgres({ settings });
   try {
     const { url } = server;
     await capture(psql, [

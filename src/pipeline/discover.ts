@@ -14,21 +14,24 @@ export interface DiscoveredTable {
   primary_key: string[];
   /** Columns that look as if they only grow: times, and a single integer key. */
   cursor_columns: string[];
-  /** The modes that need no more than a cursor from that list. */
+  /** The modes that need no more than a cursor from that list, or the database's log. */
   modes: string[];
   columns: { name: string; type: string }[];
 }
 
-function describe({
-  table,
-  defaultName,
-  address,
-  kind,
-  description,
-  estimatedRows,
-  primaryKey,
-  columns = [],
-}: Stream): DiscoveredTable {
+function describe(
+  {
+    table,
+    defaultName,
+    address,
+    kind,
+    description,
+    estimatedRows,
+    primaryKey,
+    columns = [],
+  }: Stream,
+  hasLog: boolean,
+): DiscoveredTable {
   const isOnlyKey = (name: string) => primaryKey.length === 1 && primaryKey[0] === name;
   const cursors = columns.filter(
     ({ name, type }) => isInstant(type) || (isInteger(type) && isOnlyKey(name)),
@@ -42,7 +45,7 @@ function describe({
     primary_key: primaryKey,
     cursor_columns: cursors.map(({ name }) => name),
     modes: MODES.filter((mode) => {
-      if (mode === "cdc_apply") return false;
+      if (mode === "cdc_apply") return hasLog && primaryKey.length > 0;
       if (mode === "snapshot_diff" || mode === "backfill")
         return mode !== "backfill" || cursors.length > 0;
       const { replaces, needsKey } = strategies[mode];
@@ -58,11 +61,10 @@ export async function discoverSource(
 ): Promise<DiscoveredTable[]> {
   const warn = (message: string) => reporter.warn(redact(message, secrets));
   try {
-    const opened = await connectorOf(connectors.sources, source.type).open(source, {
-      signal,
-      warn,
-    });
-    return (await opened.discover()).map(describe);
+    const connector = connectorOf(connectors.sources, source.type);
+    const hasLog = connector.tracking?.({ incremental_strategy: "cdc" }) === "log";
+    const opened = await connector.open(source, { signal, warn });
+    return (await opened.discover()).map((stream) => describe(stream, hasLog));
   } catch (error) {
     throw redacted(error, secrets);
   }

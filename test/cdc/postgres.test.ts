@@ -116,7 +116,9 @@ describe("PostgreSQL's log", () => {
       "3 3 null",
     ]);
     expect(await p.shown("old", "t")).toEqual(expect.arrayContaining(["b", "c"]));
-    await db.query("alter table t add rank int not null default 3");
+    await db.query(
+      "update t set n = 7 where id = 2; alter table t add rank int not null default 3",
+    );
     await p.run();
     expect(p.warnings.at(-1)).toMatch(/If rank got a default.*backfill/);
     expect(await p.run()).toEqual([]);

@@ -11,7 +11,9 @@ test("discover lists what copy can then load", async () => {
   const project = createProject();
 
   const { stdout } = await project.cli(["discover", database.url, "--columns"]);
-  expect(stdout).toMatch(/^public\.orders +table .* id .*updated_at .*incremental_merge/m);
+  expect(stdout).toMatch(
+    /^public\.orders +table .* id .*updated_at .*incremental_merge.*cdc_apply/m,
+  );
   expect(stdout).toMatch(/^updated_at +timestamp with time zone$/m);
 
   const { json } = await project.json(["copy", database.url, "a.duckdb", "--table", "public.*"]);

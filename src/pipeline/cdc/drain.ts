@@ -4,6 +4,7 @@ import { crashPoint } from "../../engine/crash-point.ts";
 import { countOf, formatCount } from "../../model/counts.ts";
 import type { Load } from "../../model/load.ts";
 import type { LogPosition, LogReader } from "../../sources/change-log.ts";
+import type { SourceColumn } from "../../sources/column.ts";
 import type { Task } from "../task.ts";
 import type { Workspace } from "../workspace.ts";
 import { Harvest } from "./harvest.ts";
@@ -36,6 +37,12 @@ export interface Draining {
   /** Whether to end at the next transaction boundary. */
   isInterrupted(): boolean;
   afterLoads(isCaughtUp: boolean): Promise<void>;
+}
+
+/** Adds the columns that came after the table's last change. */
+function withPresentColumns(seen: SourceColumn[], { stream }: LogTable): SourceColumn[] {
+  const later = stream.columns?.filter(({ name }) => !seen.some((column) => column.name === name));
+  return [...seen, ...(later ?? [])];
 }
 
 /** Takes one reader's changes to their sinks. The next harvest is read while the last is loaded. */
@@ -111,14 +118,11 @@ export class Drain {
     for (const [index, table] of tables.entries()) {
       const [spool, to] = [harvest.spools[index], positions[index]];
       if (!spool || !to || this.#failed.has(table)) continue;
-      if (spool.count > 0 || (harvest.isCaughtUp && this.#reshaped.has(table)))
-        changed.push({
-          table,
-          to,
-          task: changesTask(table, await spool.finish(), spool.columns, to),
-        });
-      else if (to.at !== table.position?.at) idle.push({ table, to });
-      if (harvest.isCaughtUp) this.#reshaped.delete(table);
+      const reshapes = harvest.isCaughtUp && this.#reshaped.delete(table);
+      if (spool.count > 0 || reshapes) {
+        const columns = reshapes ? withPresentColumns(spool.columns, table) : spool.columns;
+        changed.push({ table, to, task: changesTask(table, await spool.finish(), columns, to) });
+      } else if (to.at !== table.position?.at) idle.push({ table, to });
       this.#unreported += spool.count;
     }
 
