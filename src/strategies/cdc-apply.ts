@@ -57,16 +57,16 @@ async function apply(changes: StrategyInput): Promise<Outcome> {
   };
   // Under soft deletes, a row that changed and then went is kept as it last was.
   const keepsDeleted = deletePolicy === "soft";
+  const columns = nameList(staged.columns.map(({ name }) => name));
   const lastRows = `${selectRows(staged)} join (select * exclude (${nameList(key)}) from fates) on "#record" = "#last_row"`;
-  const written = `from ${lastRows} where "#delete" is null
-    union all select ${restamped(technical, deletion)} from ${lastRows} where "#delete" is not null and ${keepsDeleted}`;
-  const rows = await writeRows(
-    db,
-    `from (${written}) order by "#record"`,
-    staged.columns,
-    newPath(),
-  );
-  const upserted = await upsert({ ...input, stored }, rows, "false");
+  const written = `select ${columns} from ${lastRows} where "#delete" is null
+    union all select ${columns} from (select ${restamped(technical, deletion)} from ${lastRows}
+      where "#delete" is not null and ${keepsDeleted})`;
+  const upserted = stored
+    ? await upsert(input, `(select *, "#record" as "#order" from (${written}))`, stored, "false")
+    : insertOnly(
+        await writeRows(db, `from (${written}) order by "#record"`, staged.columns, newPath()),
+      );
   const outcome = {
     ...upserted,
     changes: { ...upserted.changes, replace },

@@ -43,16 +43,16 @@ function actionOf(input: StrategyInput, isUnchanged: Sql): Sql {
 }
 
 /** Fills the temporary table `actions`, and counts staged and stored rows by action. */
-async function decideActions(input: StrategyInput, rows: Rows, stored: Sql, isUnchanged: Sql) {
+async function decideActions(input: StrategyInput, rows: Sql, stored: Sql, isUnchanged: Sql) {
   const { db, key, cursor } = input;
   const keys = nameList(key);
   const newestStored = `select *, count(*) over (partition by ${keys}) as "#copies"
-    from ${stored} semi join ${selectRows(rows)} using (${keys})
+    from ${stored} semi join ${rows} using (${keys})
     qualify row_number() over (partition by ${keys} ${cursor ? `order by ${cursorValue(cursor)} desc nulls last` : ""}) = 1`;
   await db.run(
     `create or replace temp table actions as
      select s.*, "#copies", ${actionOf(input, isUnchanged)} as "#action"
-     from ${numbered(rows)} s left join (${newestStored}) t on ${sameKey(key, "s", "t")}`,
+     from ${rows} s left join (${newestStored}) t on ${sameKey(key, "s", "t")}`,
   );
   const counts = await db.texts(
     `select "#action", count(*), sum("#copies") from actions group by all`,
@@ -63,11 +63,17 @@ async function decideActions(input: StrategyInput, rows: Rows, stored: Sql, isUn
   };
 }
 
-/** Writes rows that have one key each over the stored ones, but for those where `isUnchanged` of `s` and `t`. */
-export async function upsert(input: StrategyInput, rows: Rows, isUnchanged: Sql): Promise<Outcome> {
-  const { db, stored, key, technical, isLog, newPath } = input;
-  if (!stored || rows.count === 0) return insertOnly(rows);
-
+/**
+ * Writes rows that have one key each over the stored ones, but for those where `isUnchanged` of `s` and `t`.
+ * `rows` is a subquery of the staged columns and `#order`.
+ */
+export async function upsert(
+  input: StrategyInput,
+  rows: Sql,
+  stored: Sql,
+  isUnchanged: Sql,
+): Promise<Outcome> {
+  const { db, staged, key, technical, isLog, newPath } = input;
   const count = await decideActions(input, rows, stored, isUnchanged);
   // A change says itself what it was.
   const asUpdated = restamped(technical, isLog ? {} : operationStamps("update"));
@@ -86,17 +92,17 @@ export async function upsert(input: StrategyInput, rows: Rows, isUnchanged: Sql)
       delete: await write(
         ["collapse"],
         withAction("collapse"),
-        rows.columns.filter(({ name }) => key.includes(name)),
+        staged.columns.filter(({ name }) => key.includes(name)),
       ),
       update: await write(
         ["update"],
         withAction("update", asUpdated),
-        rows.columns.filter(({ name }) => name !== firstLoadedAt),
+        staged.columns.filter(({ name }) => name !== firstLoadedAt),
       ),
       insert: await write(
         ["insert", "collapse"],
         `${withAction("insert")} union all ${withAction("collapse", asUpdated)}`,
-        rows.columns,
+        staged.columns,
       ),
     },
     inserted: count("insert").staged,
@@ -112,6 +118,8 @@ export async function upsert(input: StrategyInput, rows: Rows, isUnchanged: Sql)
 export async function upsertLatest(input: StrategyInput, isUnchanged: Sql): Promise<Outcome> {
   if (input.staged.count === 0) return insertOnly(input.staged);
   const rows = await latestRows(input);
-  const outcome = await upsert(input, rows, isUnchanged);
+  const outcome = input.stored
+    ? await upsert(input, numbered(rows), input.stored, isUnchanged)
+    : insertOnly(rows);
   return { ...outcome, superseded: outcome.superseded + input.staged.count - rows.count };
 }

@@ -1,3 +1,4 @@
+import { isAscii } from "node:buffer";
 import { timestampAt } from "../../../model/time.ts";
 import type { Values } from "../../change-log.ts";
 
@@ -57,13 +58,19 @@ export class Fields {
 
   values(): Values {
     const values: Values = [];
+    // Decoding a row once is several times as quick, and in ASCII a byte's place is its character's.
+    const [start, rest] = [this.#at, this.#bytes.subarray(this.#at)];
+    const ascii = isAscii(rest) ? rest.toString("latin1") : undefined;
     for (let left = this.#count(); left > 0; left--) {
       const kind = this.#bytes[this.#at++];
       if (kind === NULL || kind === UNCHANGED) {
         values.push(kind === NULL ? null : undefined);
       } else {
         const length = this.number();
-        values.push(this.#bytes.toString("utf8", this.#at, (this.#at += length)));
+        const from = (this.#at += length) - length - start;
+        values.push(
+          ascii?.slice(from, from + length) ?? rest.toString("utf8", from, from + length),
+        );
       }
     }
     return values;
