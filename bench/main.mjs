@@ -8,6 +8,7 @@ const scenarios = {
   startup: () => import("./scenarios/startup.mjs"),
   "postgres-to-parquet": () => import("./scenarios/postgres-to-parquet.mjs"),
   "postgres-to-postgres": () => import("./scenarios/postgres-to-postgres.mjs"),
+  "mysql-to-parquet": () => import("./scenarios/mysql-to-parquet.mjs"),
   merge: () => import("./scenarios/merge.mjs"),
   "merge-scaling": () => import("./scenarios/merge-scaling.mjs"),
   "cdc-drain": () => import("./scenarios/cdc-drain.mjs"),

@@ -5,13 +5,19 @@ import { tool } from "./lib/paths.mjs";
 import { readersPython } from "./lib/readers.mjs";
 
 await build();
+// Imported only now, since the build installs the driver that it needs.
+const { installMysql } = await import("./servers/mysql.mjs");
+
 // Installed here, so that a slow download does not count against one test's time limit.
-await readersPython().catch((error) => {
-  if (process.env.CI === "true") throw error;
-  console.warn(`No Python readers, so the tests that need them will fail. ${error.message}`);
-});
-await condaBin("mongodb").catch((error) => {
-  if (process.env.CI === "true") throw error;
-  console.warn(`No MongoDB, so the tests that need it will fail. ${error.message}`);
-});
+const installers = {
+  "Python readers": readersPython,
+  MySQL: installMysql,
+  MongoDB: () => condaBin("mongodb"),
+};
+for (const [name, install] of Object.entries(installers)) {
+  await install().catch((error) => {
+    if (process.env.CI === "true") throw error;
+    console.warn(`${name} could not be installed, so some tests will fail. ${error.message}`);
+  });
+}
 runOrExit(tool("vitest"), ["run", ...process.argv.slice(2)]);

@@ -6,12 +6,13 @@ import { readersPython } from "../../scripts/lib/readers.mjs";
 
 const SCRIPT = join(import.meta.dirname, "checksum.py");
 
-/** The row count and checksums of a PostgreSQL table, as psql dumps it. */
-async function describeTable({ psql, url, table, types }, addedColumns = []) {
+/** The row count and checksums of a PostgreSQL table as psql dumps it, or of the file `csv`. */
+async function describeTable({ psql, url, table, types, csv }, addedColumns = []) {
   const columns = { ...types, ...Object.fromEntries(addedColumns.map((name) => [name, "text"])) };
   const copy = `copy ${table} (${Object.keys(columns).join(", ")}) to stdout csv`;
   const reading = [await readersPython(), SCRIPT, JSON.stringify(columns)];
-  const dump = spawn(psql, ["-X", "-c", copy, url], { stdio: ["ignore", "pipe", "inherit"] });
+  const [command, ...args] = csv ? ["cat", csv] : [psql, "-X", "-c", copy, url];
+  const dump = spawn(command, args, { stdio: ["ignore", "pipe", "inherit"] });
   // Through cat, because Node's pipes are sockets, which /dev/stdin cannot open.
   const reader = spawn("sh", ["-c", 'cat | "$@"', "sh", ...reading], {
     stdio: [dump.stdout, "pipe", "inherit"],

@@ -10,10 +10,16 @@ async function commandFor(manifest, folder) {
   return { command: process.execPath, args: [BIN, "run", path], env: { ROWPRINT_PROJECT: folder } };
 }
 
-/** rowprint with its defaults, as a contender that copies a PostgreSQL table to Parquet. */
-export function rowprintToParquet({ url, table, checkParquet }) {
+/** rowprint with its defaults, as a contender that copies a database's table to Parquet. */
+export function rowprintToParquet({
+  type = "postgres",
+  schema = "public",
+  url,
+  table,
+  checkParquet,
+}) {
   const manifest = {
-    source: { type: "postgres", url, table: `public.${table}` },
+    source: { type, url, table: `${schema}.${table}` },
     sink: { type: "parquet", path: "lake", table },
   };
   return {

@@ -10,7 +10,7 @@ const GENERATOR = join(ROOT, "../shared/data/trips.sql");
 
 // Wider than any number in the table, so that the cast does not round a wrong value into place.
 const EXACT = "decimal(18,8)";
-const COMPARED_AS = {
+export const COMPARED_AS = {
   id: EXACT,
   vendor: EXACT,
   pickup: "timestamptz",

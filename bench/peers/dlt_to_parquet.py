@@ -9,7 +9,9 @@ from dlt.sources.sql_database import sql_table
 url, table, backend = sys.argv[1:]
 
 rows = sql_table(
-    credentials=url.replace("postgres://", "postgresql+psycopg2://"),
+    credentials=url.replace("postgres://", "postgresql+psycopg2://").replace(
+        "mysql://", "mysql+pymysql://"
+    ),
     table=table,
     backend=backend,
     backend_kwargs={"conn": url} if backend == "connectorx" else {"tz": "UTC"},

@@ -44,8 +44,11 @@ export function tokenize(sql: string): Token[] {
 }
 
 /** The SQL without its closing semicolons and comments, fit to go between parentheses. */
-export function selfContained(sql: string, refuse: (problem: string) => Error): string {
-  const tokens = tokenize(sql);
+export function selfContained(
+  sql: string,
+  refuse: (problem: string) => Error,
+  tokens = tokenize(sql),
+): string {
   while (tokens.at(-1)?.text === ";") tokens.pop();
   let depth = 0;
   for (const { text } of tokens) {

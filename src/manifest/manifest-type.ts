@@ -90,6 +90,20 @@ type Source =
       options?: PostgresSourceOptions | null | undefined;
     }
   | {
+      type: "mysql";
+      /** Connection URL, such as mysql://user:password@host:3306/database */
+      url: string;
+      /** Tells apart shards that share a table name */
+      id?: string | number | null | undefined;
+      /** SCHEMA.NAME, where * matches any characters */
+      table?: TableName | null | undefined;
+      /** A SELECT to read instead of a table */
+      query?: string | null | undefined;
+      /** Names or patterns that a pattern in `table` leaves out */
+      exclude_tables?: string | readonly TableName[] | null | undefined;
+      options?: MysqlSourceOptions | null | undefined;
+    }
+  | {
       type: "mongodb";
       /** Connection URL, such as mongodb://user:password@host:27017/database */
       url: string;
@@ -124,6 +138,22 @@ type Source =
       /** Names or patterns that a pattern in `table` leaves out */
       exclude_tables?: string | readonly TableName[] | null | undefined;
       options?: PostgresSourceOptions | null | undefined;
+      /** The name of a connection in rowprint.yaml */
+      connection: string;
+    }
+  | {
+      type?: "mysql" | null | undefined;
+      /** Connection URL, such as mysql://user:password@host:3306/database */
+      url?: string | null | undefined;
+      /** Tells apart shards that share a table name */
+      id?: string | number | null | undefined;
+      /** SCHEMA.NAME, where * matches any characters */
+      table?: TableName | null | undefined;
+      /** A SELECT to read instead of a table */
+      query?: string | null | undefined;
+      /** Names or patterns that a pattern in `table` leaves out */
+      exclude_tables?: string | readonly TableName[] | null | undefined;
+      options?: MysqlSourceOptions | null | undefined;
       /** The name of a connection in rowprint.yaml */
       connection: string;
     }
@@ -284,6 +314,22 @@ type PartialSource =
       connection?: string | null | undefined;
     }
   | {
+      type?: "mysql" | null | undefined;
+      /** Connection URL, such as mysql://user:password@host:3306/database */
+      url?: string | null | undefined;
+      /** Tells apart shards that share a table name */
+      id?: string | number | null | undefined;
+      /** SCHEMA.NAME, where * matches any characters */
+      table?: TableName | null | undefined;
+      /** A SELECT to read instead of a table */
+      query?: string | null | undefined;
+      /** Names or patterns that a pattern in `table` leaves out */
+      exclude_tables?: string | readonly TableName[] | null | undefined;
+      options?: MysqlSourceOptions | null | undefined;
+      /** The name of a connection in rowprint.yaml */
+      connection?: string | null | undefined;
+    }
+  | {
       type?: "mongodb" | null | undefined;
       /** Connection URL, such as mongodb://user:password@host:27017/database */
       url?: string | null | undefined;
@@ -362,6 +408,34 @@ interface PostgresSourceOptions {
   slot?: string | null | undefined;
   /** Rows in each chunk that is read, and resumed, on its own; chosen from the table's size */
   chunk_rows?: number | null | undefined;
+  /** The cursor: a column that grows with each change */
+  incremental_column?: string | null | undefined;
+  /** The cursor value where the first load starts */
+  initial_value?: string | number | null | undefined;
+  /** How far behind the cursor to read again: `5 minutes`, or a number */
+  lookback?: string | number | null | undefined;
+  /** Load only these columns */
+  columns?: string | readonly string[] | null | undefined;
+  /** Leave these columns out */
+  exclude?: string | readonly string[] | null | undefined;
+  /** Load only the rows that meet this SQL condition */
+  filter?: string | null | undefined;
+  /** How many chunks and tables to read at once */
+  max_threads?: number | null | undefined;
+  /** The most columns in a table; by default 1600 */
+  max_columns?: number | null | undefined;
+  /** The most child tables; by default 200 */
+  max_child_tables?: number | null | undefined;
+  /** The most levels of objects and lists in a record; by default 100 */
+  max_nesting_depth?: number | null | undefined;
+}
+interface MysqlSourceOptions {
+  /** How changes are found: `column` follows `incremental_column`, `cdc` the binary log */
+  incremental_strategy?: ("column" | "cdc") | null | undefined;
+  /** Rows in each chunk that is read on its own; chosen from the table's size */
+  chunk_rows?: number | null | undefined;
+  /** A date whose month or day is 0 rejects its row, by default, or loads as NULL */
+  zero_dates?: ("reject" | "set_null") | null | undefined;
   /** The cursor: a column that grows with each change */
   incremental_column?: string | null | undefined;
   /** The cursor value where the first load starts */

@@ -21,7 +21,7 @@ export async function withQueryLineage(task: Task): Promise<Task> {
     };
   const { analyseQuery } = await import("../lineage/sql/analyse-query.ts");
   const { dialect } = connectorOf(connectors.sources, spec.source.type);
-  const analysis = await analyseQuery(selfContained(spec.source.query, Error), {
+  const analysis = await analyseQuery(stream.sql ?? selfContained(spec.source.query, Error), {
     dialect,
     catalog,
   });

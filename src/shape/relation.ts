@@ -44,12 +44,12 @@ function placeIn(files: string[]): Place {
 const COPY_ESCAPES = { b: 8, t: 9, n: 10, v: 11, f: 12, r: 13 };
 
 function unescapeCopy(text: Sql): Sql {
-  // PostgreSQL text has no NUL, so one can stand for a backslash meanwhile.
+  // No source writes the escape `\/`, so it can stand for a backslash meanwhile.
   const controls = Object.entries(COPY_ESCAPES).reduce(
     (sql, [letter, code]) => `replace(${sql}, '\\${letter}', chr(${code}))`,
-    `replace(${text}, '\\\\', chr(0))`,
+    `replace(${text}, '\\\\', '\\/')`,
   );
-  return `case when contains(${text}, '\\') then replace(${controls}, chr(0), '\\') else ${text} end`;
+  return `case when contains(${text}, '\\') then replace(${controls}, '\\/', '\\') else ${text} end`;
 }
 
 function decodedField(column: SourceColumn, text: Sql): TypedField {

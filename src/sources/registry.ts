@@ -1,7 +1,8 @@
 import { file } from "./file/connector.ts";
 import { mongodb } from "./mongodb/connector.ts";
+import { mysql } from "./mysql/connector.ts";
 import { postgres } from "./postgres/connector.ts";
 import { records } from "./records/connector.ts";
 import type { SourceConnector } from "./source.ts";
 
-export const sources: Record<string, SourceConnector> = { postgres, mongodb, file, records };
+export const sources: Record<string, SourceConnector> = { postgres, mysql, mongodb, file, records };

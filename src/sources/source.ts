@@ -15,7 +15,7 @@ export interface SourceConnector extends ConnectorSchema {
   /** A few words on a saved position, for the ledger and for `state`: `3 files`. */
   describePosition?(position: Json): string;
   /** Of its `query`, by the names of `import sql --dialect`. */
-  dialect?: "postgres";
+  dialect?: "postgres" | "mysql";
   /** For a source that can be read again to find a record: the files that two positions differ in. */
   changedFiles?(before: Json, after: Json): string[];
   /** For sources whose dates and numbers people spell in their own way. */
@@ -63,6 +63,8 @@ export interface Stream {
    */
   documents?: { areFiltered: boolean };
   estimatedRows?: number;
+  /** For a query whose quotes and comments are not PostgreSQL's: its text, without closing semicolons. */
+  sql?: string;
   /** For a query: the tables that it may read. Of those with one name, the first is meant where it gives no schema. */
   queried?: { table: TableName; dataset: Dataset; columns: string[] }[];
 }

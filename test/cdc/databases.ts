@@ -1,4 +1,5 @@
 import { MONGODB_LOG } from "./mongodb-log.ts";
+import { MYSQL_LOG } from "./mysql-log.ts";
 import { POSTGRES_LOG } from "./postgres-log.ts";
 
 /**
@@ -15,4 +16,4 @@ import { POSTGRES_LOG } from "./postgres-log.ts";
  * - `restart()`, on an own server: stops it and starts it again on the same port.
  * - `loseLog()`, on an own server: makes every saved position unreachable.
  */
-export const DATABASES = [POSTGRES_LOG, MONGODB_LOG];
+export const DATABASES = [POSTGRES_LOG, MYSQL_LOG, MONGODB_LOG];

@@ -1,5 +1,6 @@
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
+import { mysqlDatabase } from "../support/mysql.ts";
 import { readWithDuckDb } from "../support/project.ts";
 import {
   append,
@@ -38,6 +39,15 @@ async function postgresSource(definition, select) {
       JSON.stringify(rows),
     ]);
     return { type: "postgres", url: db.url, ...select, options };
+  };
+}
+
+async function mysqlSource(definition, select, own = {}) {
+  const db = await mysqlDatabase(definition);
+  return async (rows, options) => {
+    await db.query("delete from s");
+    if (rows.length > 0) await db.query("insert into s values ?", [rows.map(Object.values)]);
+    return { type: "mysql", url: db.url, ...select, options: { ...own, ...options } };
   };
 }
 
@@ -83,6 +93,19 @@ const SOURCES = [
          create table low partition of s for values from (0) to (3); create table high partition of s default`,
         { table: "s" },
       ),
+  },
+  {
+    name: "mysql table in chunks",
+    open: () =>
+      mysqlSource(
+        `create table s (${COLUMNS}, primary key (id))`,
+        { table: "s" },
+        { chunk_rows: 2 },
+      ),
+  },
+  {
+    name: "mysql query",
+    open: () => mysqlSource(`create table s (${COLUMNS})`, { query: "select * from s; # all" }),
   },
 ];
 

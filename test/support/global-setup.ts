@@ -1,8 +1,13 @@
 import { startMongo } from "../../scripts/servers/mongodb.mjs";
+import { startMysql, WITH_GTIDS } from "../../scripts/servers/mysql.mjs";
 import { startPostgres } from "../../scripts/servers/postgres.mjs";
 
 /** Servers that all test files share. Each starter resolves to `{url, stop}`. */
-const starters = { postgres: startPostgres, mongodb: startMongo };
+const starters = {
+  postgres: startPostgres,
+  mysql: () => startMysql({ settings: WITH_GTIDS }),
+  mongodb: startMongo,
+};
 
 export default async function setup(project) {
   const started = [];

@@ -81,7 +81,10 @@ export class Attachment {
         return;
       } catch (error) {
         const isLocked = messageOf(error).includes("Could not set lock");
-        if (!isLocked || Date.now() > deadline) throw this.#cannotOpen(error, isLocked);
+        // A detached file stays open until the queries that began before then have ended.
+        const isClosing = messageOf(error).includes("Unique file handle conflict");
+        if (!(isLocked || isClosing) || Date.now() > deadline)
+          throw this.#cannotOpen(error, isLocked);
         await sleep(LOCK_POLL_MS, undefined, { signal });
       }
     }

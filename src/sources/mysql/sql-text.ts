@@ -1,0 +1,90 @@
+import { selfContained, type Token } from "../../engine/sql-tokens.ts";
+import type { TableName } from "../../model/dataset.ts";
+import { RowprintError } from "../../model/errors.ts";
+
+export function identifier(name: string): string {
+  return `\`${name.replaceAll("`", "``")}\``;
+}
+
+export function tableSql({ schema, name }: TableName): string {
+  return `${identifier(schema)}.${identifier(name)}`;
+}
+
+/** In hexadecimal, which is right whatever `sql_mode` is. */
+export function literal(text: string): string {
+  return `_utf8mb4 x'${Buffer.from(text).toString("hex")}'`;
+}
+
+export function allOf(conditions: (string | undefined)[]): string {
+  return conditions.flatMap((each) => (each ? [`(${each})`] : [])).join(" and ") || "true";
+}
+
+/** What `sql_mode` says of quotes. */
+export interface Quoting {
+  ansiQuotes: boolean;
+  backslashEscapes: boolean;
+}
+
+export function quotingOf(sqlMode: string): Quoting {
+  return {
+    ansiQuotes: sqlMode.includes("ANSI_QUOTES"),
+    backslashEscapes: !sqlMode.includes("NO_BACKSLASH_ESCAPES"),
+  };
+}
+
+/** Where the quoted token that opens at `start` ends; undefined if it is never closed. */
+function endOfQuoted(sql: string, start: number, hasEscapes: boolean): number | undefined {
+  const quote = sql[start];
+  for (let at = start + 1; at < sql.length; at++) {
+    if (hasEscapes && sql[at] === "\\") at++;
+    else if (sql[at] === quote && sql[++at] !== quote) return at;
+  }
+  return undefined;
+}
+
+const UNQUOTED =
+  /(?<skipped>[ \t\n\r\f\v]+|(?:#|--(?=\s|$))[^\n]*|\/\*(?!!).*?\*\/)|(?<word>[\w$\P{ASCII}]+)|\/\*!\d*|\/\*|./suy;
+
+/** MySQL's tokens, without spaces and comments. The server runs what is inside a `/*!` comment. */
+export function tokenize(sql: string, { ansiQuotes, backslashEscapes }: Quoting): Token[] {
+  const tokens: Token[] = [];
+  let isInsideCode = false;
+  for (let start = 0, end = 0; start < sql.length; start = end) {
+    const first = sql.charAt(start);
+    let kind: Token["kind"] | undefined;
+    if ("'\"`".includes(first)) {
+      kind = first === "`" || (first === '"' && ansiQuotes) ? "name" : "string";
+      end = endOfQuoted(sql, start, kind === "string" && backslashEscapes) ?? start + 1;
+      if (end === start + 1) kind = "symbol";
+    } else if (isInsideCode && sql.startsWith("*/", start)) {
+      isInsideCode = false;
+      end = start + 2;
+    } else {
+      UNQUOTED.lastIndex = start;
+      const { word, skipped } = UNQUOTED.exec(sql)?.groups ?? {};
+      end = UNQUOTED.lastIndex;
+      if (sql.startsWith("/*!", start)) isInsideCode = true;
+      else if (!skipped) kind = word ? "word" : "symbol";
+    }
+    if (kind) tokens.push({ kind, text: sql.slice(start, end), end });
+  }
+  return tokens;
+}
+
+/** A word as it is, and a name or a string without its quotes. Backslashes stay. */
+export function unquoted({ kind, text }: Token): string {
+  if (kind !== "name" && kind !== "string") return text;
+  const quote = text.charAt(0);
+  return text.slice(1, -1).replaceAll(quote + quote, quote);
+}
+
+/** A query or filter that reached outside its parentheses could make chunks overlap. */
+export function embeddable(sql: string, key: "query" | "filter", quoting: Quoting): string {
+  const hint =
+    key === "query" ? "Give one SELECT statement." : "Give one condition, as after WHERE.";
+  const refuse = (problem: string) =>
+    new RowprintError("source", `The source's ${key} ${problem}`, { hint });
+  const tokens = tokenize(sql, quoting);
+  if (tokens.some(({ text }) => text === "`")) throw refuse("has a ` that is never closed");
+  return selfContained(sql, refuse, tokens);
+}
