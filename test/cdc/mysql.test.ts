@@ -190,7 +190,7 @@ describe("on a server with MySQL's defaults", () => {
     await db.query(`begin; insert into t (id) values (1); savepoint s; insert into t (id) values (2);
       insert into plain values (1); rollback to s; insert into t (id) values (3); commit;
     begin; insert into t (id) values (4); insert into plain values (2); rollback;
-    create table copied as select * from t;
+    create table copied as select * from t where id = 1;
     xa start 'x'; insert into t (id) values (5); xa end 'x'; xa commit 'x' one phase`);
     await p.run();
     await open.query("commit");

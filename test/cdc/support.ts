@@ -21,7 +21,7 @@ export function capturing(targets, { sink = SINKS[0], ...rest } = {}) {
     p.write("m.json", manifest);
   }
   use(targets);
-  const key = manifest.tables[0].source.type === "mongodb" ? "_id" : "id";
+  const key = manifest.tables[0]?.source.type === "mongodb" ? "_id" : "id";
   const keyed = (list) => list.replaceAll(/\bid\b/g, key);
   const attempt = (options = {}) => p.runManifest(manifest, options);
   async function run(options = {}) {
