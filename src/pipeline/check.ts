@@ -66,7 +66,8 @@ export function checkPipeline(
       const { mode, uniqueKey } = task.spec.sink;
       const problem = await tryPlanning(workspace, task).then(
         () => (ofLogs.has(task) ? workspace.explain(ofLogs.get(task)) : null),
-        (error: unknown) => workspace.explain(error),
+        // The log's problems come with the statements that mend them.
+        (error: unknown) => workspace.explain(ofLogs.get(task) ?? error),
       );
       options.signal.throwIfAborted();
       const key = uniqueKey ?? (isRunnable(task) ? task.stream.primaryKey : []);

@@ -70,9 +70,10 @@ function copyRelation(batch: CopyBatch, read: SourceColumn[]): Relation {
     { lead: "text", ...textColumns(names.length) },
     String.raw`delim = '\t', quote = '', escape = '', nullstr = '\N'`,
   );
-  const places = new Map(names.map((name, index) => [name, `spool.f${index}`]));
   const texts = columns.map(({ name, type }, index) => {
-    const text = places.get(name) ?? "null::text";
+    // The first of that name, since an excluded column may be called as a stamp is.
+    const place = names.indexOf(name);
+    const text = place < 0 ? "null::text" : `spool.f${place}`;
     const isPlain =
       digitsOf(type) || isFloating(type) || isInstant(type) || ["boolean", "uuid"].includes(type);
     return `${isPlain ? text : unescapeCopy(text)} as f${index}`;

@@ -60,7 +60,10 @@ export interface Snapshot extends Read {
 
 /** Minutes may pass between calls. Meanwhile it must not gather changes without bound. */
 export interface LogReader extends AsyncDisposable {
-  /** Gives each table its committed changes after its position, in order, until `changes.pause` says true. */
+  /**
+   * Gives each table its committed changes after its position, in order, until `changes.pause` says
+   * true. It may end at an earlier pause, as where a column's type changes.
+   */
   read(changes: Changes): Promise<void>;
   /** Between reads: from here, a new reader would give this table exactly the rest. It moves on while the table is idle. */
   position(table: number): LogPosition;

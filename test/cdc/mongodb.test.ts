@@ -96,6 +96,19 @@ describe("a MongoDB change stream", () => {
     expect(await p.shown("count(*), count(distinct id)", "t")).toEqual(["10002 10002"]);
   });
 
+  test("a field with a technical column's name is refused until it is excluded", async () => {
+    const { db, captured } = await mongoDatabase();
+    const t = db.collection("t");
+    await t.insertMany([{ _id: 1 }, { _id: 2, __rowprint__op: "delete" }]);
+    const p = capturing({ t: [captured("t")] });
+    await expect(p.run()).rejects.toThrow(/__rowprint__op.*reserved.*exclude/is);
+    p.use({ t: [captured("t", { exclude: "__rowprint__op" })] });
+    await p.run();
+    await t.insertOne({ _id: 3, __rowprint__op: "delete" });
+    await p.run();
+    expect(await p.inOrder("__rowprint__op", "t")).toEqual(["read", "read", "insert"]);
+  });
+
   test("follows two databases with one reader", async () => {
     const both = [await mongoDatabase(), await mongoDatabase()];
     const insert = (_id) =>

@@ -1,5 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { columnsOf } from "../../src/sources/mysql/binlog/table-map.ts";
+import { mapColumn } from "../../src/sources/mysql/types.ts";
 import { mysqlDatabase } from "../support/mysql.ts";
 import { capturing, LOG } from "./support.ts";
 
@@ -143,6 +145,20 @@ test("S1, S2, N2, N6, X3: every type gives the same value by snapshot and by log
       ]),
     );
   }
+});
+
+test("N2: a YEAR does not shift the signs of later columns, whichever version logged it", () => {
+  // `(a int, y year, b int unsigned)`, as 8.0.21 and 8.0.22 log it.
+  const layout = (signs) => Buffer.from(`03030d0300070101${signs}0406016101790162`, "hex");
+  for (const [version, signs] of [
+    ["8.0.21-log", "40"],
+    ["8.0.22", "60"],
+  ])
+    expect(columnsOf(layout(signs), version)?.map((column) => mapColumn(column).type)).toEqual([
+      "integer",
+      "smallint",
+      "uinteger",
+    ]);
 });
 
 test("JSON from the log is the very text that SELECT gives", async () => {

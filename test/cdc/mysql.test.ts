@@ -38,6 +38,42 @@ test("D2, D3, D4: each value lands under the name that it had when it was writte
   expect(p.warnings.at(-1)).toMatch(/If place got a default.*backfill/);
 });
 
+test("D4: a change of type alters no earlier value, and old rows that may differ are reported", async () => {
+  const { db, p } = await followed(
+    "create table t (id int primary key, v varbinary(9), n int, k int)",
+  );
+  await db.query(`insert into t (id, v) values (1, 'beef'); alter table t modify v varchar(9);
+    insert into t (id, v) values (2, 'cafe'); alter table t add index k (k), add fresh int;
+    alter table t drop n; alter table t add column N int, change k k int comment 'a, modify b'`);
+  await p.run();
+  expect(await p.shown("id, decode(v)", "t")).toEqual(["1 beef", "2 cafe"]);
+  expect(p.warnings.join().match(/(?<=redefined ).*?(?= in )/g)).toEqual(["v", "k, N"]);
+});
+
+test("a column that the account may not read is not taken from the log", async () => {
+  const db = await mysqlDatabase("create table t (id int primary key, secret text, v int)");
+  const { user, url } = await db.account();
+  await db.query(`grant replication client, replication slave on *.* to ${user};
+    grant lock tables on ${db.name}.* to ${user}; grant insert on t to ${user}`);
+  const p = capturing({ t: [{ ...db.source("t"), url }] });
+  expect(await problemsOf(p)).toEqual([expect.stringMatching(/GRANT SELECT ON \S+`t` TO/)]);
+  await db.query(`revoke insert on t from ${user}; grant select (id, v) on t to ${user}`);
+  await p.run();
+  await db.query("insert into t values (1, 'hidden', 2)");
+  await p.run();
+  expect(await p.shown("id, v", "t")).toEqual(["1 2"]);
+  expect(await p.types("t")).not.toHaveProperty("secret");
+});
+
+test("an excluded column may have a technical column's name", async () => {
+  const db = await mysqlDatabase("create table t (id int primary key, __rowprint__op text)");
+  const p = capturing({ t: [db.source("t", { exclude: "__rowprint__op" }), LOG] });
+  await p.run();
+  await db.query("insert into t values (1, 'delete')");
+  await p.run();
+  expect(await p.inOrder("__rowprint__op, id", "t")).toEqual(["insert 1"]);
+});
+
 test("P2, P4, P5: key changes, deletes and truncates, with children and history", async () => {
   const db =
     await mysqlDatabase(`create table tå (id int primary key, n int not null, tags json); create table other like tå;
@@ -112,9 +148,10 @@ test("`check` refuses a view and a table without transactions, and a run tells o
 });
 
 // What one session spoils here would stop every reader of a shared server.
-describe("on a server with MySQL's defaults", () => {
+describe("on a server with MySQL 8's defaults", () => {
+  const settings = { gtid_mode: "OFF", enforce_gtid_consistency: "OFF" };
   let server;
-  beforeAll(async () => void (server = await startMysql()));
+  beforeAll(async () => void (server = await startMysql({ settings })));
   afterAll(() => server?.stop());
 
   test("G4: `check` gives the statements that the server and an account need, and they are enough", async () => {

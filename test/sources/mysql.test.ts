@@ -106,6 +106,22 @@ test("`discover` lists tables and keys, and odd names load", async () => {
   expect(await p.rows('x_y, "select"')).toEqual([["1", "2"]]);
 });
 
+test("an expression over a BIT keeps its number, in a view and in a query", async () => {
+  const query = "select coalesce(b, b) as a, if(id, b, b) as c, coalesce(f, f) as f, ts from s";
+  const db = await mysqlDatabase(`create table s (id int, b bit(16), f bit(1), ts timestamp);
+    insert into s values (1, 12594, 0, from_unixtime(1)); create view v as ${query}`);
+  const p = loading(SINKS[0]);
+  for (const [table, source] of Object.entries({
+    v: db.table("v"),
+    q: { type: "mysql", url: db.url, query },
+  })) {
+    await p.load(source, { table });
+    expect(await p.rows("a, c, f::int, epoch(ts)::int", table)).toEqual([
+      ["12594", "12594", "0", "1"],
+    ]);
+  }
+});
+
 test("a query's lineage starts at its tables", async () => {
   const db = await mysqlDatabase(
     "create table orders (id int, total int); insert into orders values (1, 2)",
@@ -121,7 +137,7 @@ test("a query's lineage starts at its tables", async () => {
   expect(json.edges).toMatchObject([{ from: { name: `${db.name}.orders`, column: "total" } }]);
 });
 
-test("a mistake is named, and the password is not", async () => {
+test("L1: a mistake is named, and the password is not", async () => {
   const db = await mysqlDatabase("create table t (id int primary key)");
   const { url } = await db.account();
   const p = loading(SINKS[0]);

@@ -1,6 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { Decimal128 } from "mongodb";
-import { keyField } from "../batch.ts";
+import { RESERVED_PREFIX } from "../../model/technical.ts";
+import { keyField, SOURCE_STAMPS, stampField } from "../batch.ts";
 import { isNumber, TYPE, type Value, valueEnd } from "./bson.ts";
 import { doubleText, extendedJson } from "./extended-json.ts";
 
@@ -34,6 +35,15 @@ export function idText(id: Value | undefined): string | undefined {
       withoutNeedlessZeros(number),
     )
   );
+}
+
+/**
+ * A document's own field must not pass for one in which the source speaks of a row. In capitals it
+ * is refused, or excluded, as any reserved name is.
+ */
+function aliasOf(name: string): string | undefined {
+  const isTaken = name.startsWith(keyField("")) || SOURCE_STAMPS.map(stampField).includes(name);
+  return isTaken ? name.replace(RESERVED_PREFIX, RESERVED_PREFIX.toUpperCase()) : undefined;
 }
 
 const padded = (digits: number) =>
@@ -80,7 +90,11 @@ export class DocumentJson {
       const name = at + 1;
       for (at = name; bytes[at++];);
       if (kind !== "array") {
-        this.#string(bytes, name, at - 1);
+        const isSuspect =
+          kind === "root" && bytes[name] === UNDERSCORE && bytes[name + 1] === UNDERSCORE;
+        const alias = isSuspect && aliasOf(bytes.toString("utf8", name, at - 1));
+        if (alias) this.#text(JSON.stringify(alias));
+        else this.#string(bytes, name, at - 1);
         this.#out[this.#end++] = COLON;
       }
       const end = valueEnd(type, bytes, at);

@@ -14,8 +14,6 @@ export async function listTables(connection: Connection): Promise<TableName[]> {
 }
 
 export interface TableColumn extends MysqlColumn {
-  /** As in CREATE TABLE: `int unsigned zerofill`, `enum('a','b')`. */
-  definition: string;
   /** Empty unless it holds text. */
   charset: string;
 }
@@ -55,7 +53,6 @@ export async function describeTable(connection: Connection, table: TableName): P
     columns: columns.map(
       ([name = "", dataType = "", definition = "", charset = "", ...digits]) => ({
         name,
-        definition,
         charset,
         type: {
           name: familyOf(dataType),
@@ -69,23 +66,23 @@ export async function describeTable(connection: Connection, table: TableName): P
   };
 }
 
-const FLAGS = { unsigned: 32, zerofill: 64, enum: 256, set: 2048 };
+const FLAGS = { unsigned: 32, enum: 256, set: 2048 };
 
 /** The columns of an `embeddable` query, which is planned but not run. */
 export async function describeQuery(connection: Connection, query: string): Promise<TableColumn[]> {
   const fields = await connection.fields(`select * from (${query}) as query limit 0`);
   return fields.map(({ name, columnType = 0, columnLength = 0, decimals, characterSet, flags }) => {
     const has = (flag: keyof typeof FLAGS) => (Number(flags) & FLAGS[flag]) !== 0;
-    const isUnsigned = has("unsigned");
     const typeName =
       (["enum", "set"] as const).find(has) ??
       typeNameOf(columnType, characterSet === BINARY_COLLATION);
+    // A TIMESTAMP may carry the flag too.
+    const isUnsigned = has("unsigned") && /int$|^decimal$/.test(typeName);
     // A decimal's length counts its point and its sign.
     const marks = typeName === "decimal" ? Number(decimals > 0) + Number(!isUnsigned) : 0;
     const precision = Math.max(columnLength - marks, 1);
     return {
       name,
-      definition: has("zerofill") ? `${typeName} zerofill` : typeName,
       charset: "",
       type: { name: typeName, isUnsigned, precision, scale: decimals },
     };

@@ -32,11 +32,14 @@ export interface ReadOrder {
   whileLocked?: () => Promise<void>;
 }
 
-/** Spelt as the log is decoded. Left alone, a FLOAT would be printed with only six digits. */
-function printed({ name, type, definition }: TableColumn): string {
+/**
+ * Spelt as the log is decoded. Left alone, a FLOAT would have only six digits, ZEROFILL would pad,
+ * and an expression over a BIT would give bytes or digits, whatever type it claims.
+ */
+function printed({ name, type }: TableColumn): string {
   const column = identifier(name);
   if (type.name === "float" || type.name === "double") return `${column} * 1e0`;
-  return type.name === "year" || definition.endsWith(" zerofill") ? `${column} + 0` : column;
+  return type.name === "year" || type.name === "bit" || type.isUnsigned ? `${column} + 0` : column;
 }
 
 function printerOf({ type }: TableColumn, { nullsZeroDates }: MysqlSpec): Printer | undefined {

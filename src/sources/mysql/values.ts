@@ -30,7 +30,6 @@ const BYTE_PRINTERS: Record<string, (bytes: Buffer) => string> = {
   blob: printHex,
   geometry: printHex,
   vector: printVector,
-  bit: (bytes) => BigInt(`0x0${printHex(bytes)}`).toString(),
 };
 
 /** For the types that come as the same raw bytes in a result and in the log. */

@@ -50,7 +50,9 @@ export function cellOf({ type, code, size, labels = [] }: LoggedColumn, decode: 
       return fixed(format.length, format.print);
     }
     case "bit":
-      return fixed(Math.ceil(type.precision / 8), print);
+      return fixed(Math.ceil(type.precision / 8), (bytes) =>
+        String(BigInt(`0x${bytes.toString("hex")}`)),
+      );
     case "year":
       return fixed(1, (bytes) => String(bytes.readUInt8() && 1900 + bytes.readUInt8()));
     case "date":

@@ -6,7 +6,7 @@ import type { Charsets } from "./charsets.ts";
 import { changesNoRow, EVENT, type LogEvent, queryOf } from "./events.ts";
 import { HeldChanges } from "./held-changes.ts";
 import { gapError } from "./position.ts";
-import { imagesOf, type Operation, RowFormat, tableIdOf } from "./rows.ts";
+import { imagesOf, type Operation, type ReadTable, RowFormat, tableIdOf } from "./rows.ts";
 import { assignment, type Setting } from "./settings.ts";
 import { effectOf } from "./statements.ts";
 import { columnsOf, tableMapOf } from "./table-map.ts";
@@ -21,13 +21,15 @@ export interface Decoding {
 
 export interface Watched {
   index: number;
-  table: FollowedTable;
+  table: ReadTable;
   /** The latest that the log gave, which it repeats before each statement. */
   known?: { layout: Buffer; format: RowFormat };
 }
 
 /** Turns one transaction's events into changes. What it cannot decode in full stops the read. */
 export class TransactionDecoder {
+  /** Whether one of the tables may have other columns from here on. */
+  hasAltered = false;
   readonly #given: Decoding;
   readonly #tables: Watched[];
   readonly #native: string;
@@ -117,12 +119,12 @@ export class TransactionDecoder {
     return this.#mapped.get(tableIdOf(body))?.map(({ watched }) => watched) ?? [];
   }
 
-  async #map({ body }: LogEvent): Promise<void> {
+  async #map({ body, version }: LogEvent): Promise<void> {
     const { id, table, layout } = tableMapOf(body);
     const formats = [];
     for (const watched of this.#among([table])) {
       if (!watched.known?.layout.equals(layout)) {
-        const columns = columnsOf(layout);
+        const columns = columnsOf(layout, version);
         if (!columns)
           return this.#needs(
             "binlog_row_metadata",
@@ -170,6 +172,23 @@ export class TransactionDecoder {
     }
   }
 
+  /** A dropped column stays in the target, so one that takes its name finds its values there. */
+  #warnOfOldRows({ stream, request }: FollowedTable, redefined: string[], added: string[]): void {
+    const isIn = (names: string[], name: string) =>
+      names.some((each) => each.toLowerCase() === name.toLowerCase());
+    const loaded = request.targetTypes.map(([name]) => name);
+    const present = stream.columns?.map(({ name }) => name) ?? [];
+    const isExcluded = (name: string) =>
+      isIn(present, name) && !isIn(request.columns ?? present, name);
+    const names = [...redefined, ...added.filter((name) => isIn(loaded, name))].filter(
+      (name) => !isExcluded(name),
+    );
+    if (names.length === 0) return;
+    this.#given.warn(
+      `ALTER TABLE redefined ${names.join(", ")} in ${stream.address} at ${this.#native}. The log does not say what that did to existing rows: if it changed their values, run with --full-refresh.`,
+    );
+  }
+
   async #statement(event: LogEvent): Promise<void> {
     const { database, text, collation, quoting } = queryOf(event);
     const effect = effectOf(tokenize(await this.#textOf(text, collation), quoting), database);
@@ -188,6 +207,10 @@ export class TransactionDecoder {
         return undefined;
       case "replace":
         return this.#refuse(tables, "the table was dropped, renamed, or given another's rows");
+      case "alter":
+        this.hasAltered = tables.length > 0;
+        for (const { table } of tables) this.#warnOfOldRows(table, effect.redefined, effect.added);
+        return undefined;
       case "partitions":
         for (const { table } of tables)
           this.#given.warn(

@@ -31,6 +31,7 @@ export class Dump implements AsyncDisposable {
   readonly #packets: Packets;
   #next: Place;
   #hasChecksums = false;
+  #version = "";
   #silentMs = 0;
 
   /** The first event is the description of `from`'s file. Events before `from` may follow it. */
@@ -98,14 +99,22 @@ export class Dump implements AsyncDisposable {
       this.#next = { file: body.toString("utf8", 8), offset: Number(body.readBigUInt64LE(0)) };
       return undefined;
     }
-    if (type === EVENT.description) this.place = { ...this.#next, created: bytes.readUInt32LE(0) };
-    else if (this.#hasChecksums) this.#verify(bytes);
+    if (type === EVENT.description) {
+      this.place = { ...this.#next, created: bytes.readUInt32LE(0) };
+      this.#version = body.toString("latin1", 2, body.indexOf(0, 2));
+    } else if (this.#hasChecksums) this.#verify(bytes);
     // A description has no end when the stream starts in the middle of its file.
     if (type !== EVENT.description || end > 0) {
       const { file, offset, created } = this.place;
       this.place = { file, offset: offset + ((end - offset) >>> 0), created };
     }
-    return { type, flags: bytes.readUInt16LE(17), length: bytes.length, body };
+    return {
+      type,
+      flags: bytes.readUInt16LE(17),
+      length: bytes.length,
+      body,
+      version: this.#version,
+    };
   }
 
   #verify(bytes: Buffer): void {

@@ -33,6 +33,8 @@ export interface LogEvent {
   /** In the file, with its header and checksum. */
   length: number;
   body: Buffer;
+  /** Of the server that wrote its file, which may since have been upgraded. */
+  version: string;
 }
 
 export const changesNoRow = ({ type, flags }: LogEvent) =>

@@ -20,7 +20,13 @@ import { Dump } from "./dump.ts";
 import { bytesAfter, endOf, filesOf, variablesOf } from "./facts.ts";
 import { History } from "./history.ts";
 import { comparePlaces, gapError, positionIn, readable } from "./position.ts";
-import { accessProblems, cascadeWarning, settingProblems, tableProblems } from "./problems.ts";
+import {
+  accessProblems,
+  cascadeWarning,
+  hasColumnGrants,
+  settingProblems,
+  tableProblems,
+} from "./problems.ts";
 import { BinlogReader } from "./reader.ts";
 
 /** Between tries for a table's lock, in which its writers go on. */
@@ -90,7 +96,11 @@ export class Binlog implements ChangeLog {
       const position = await history.locate(positionIn(table.position));
       if ("gap" in position)
         throw gapError(table.stream.address, table.position.native, position.gap);
-      tables.push({ ...table, position });
+      tables.push({
+        ...table,
+        position,
+        hasColumnGrants: await hasColumnGrants(connection, table),
+      });
     }
     const positions = tables.map(({ position }) => position);
     const [start = history.end] = positions.toSorted(comparePlaces);

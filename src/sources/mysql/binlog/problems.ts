@@ -3,7 +3,7 @@ import type { LoggedTable } from "../../change-log.ts";
 import { describeTable, isTable, tableOf } from "../catalog.ts";
 import type { Connection } from "../connection.ts";
 import { DENIED, isServerError } from "../errors.ts";
-import { identifier } from "../sql-text.ts";
+import { identifier, tableSql } from "../sql-text.ts";
 import { UNREADABLE_CHARSET } from "./charsets.ts";
 import { isReplica, type LogEnd, type Variables } from "./facts.ts";
 import { assignment, type Setting, SETTINGS } from "./settings.ts";
@@ -79,6 +79,11 @@ export async function accessProblems(
   return problems;
 }
 
+/** Whether the account may read only some columns. The log has the others too. */
+export function hasColumnGrants(connection: Connection, { stream }: LoggedTable): Promise<boolean> {
+  return isRefused(connection.run(`select * from ${tableSql(tableOf(stream))} limit 0`));
+}
+
 /** `end` is absent if the log cannot be read. */
 export async function tableProblems(
   connection: Connection,
@@ -117,6 +122,9 @@ export async function tableProblems(
         ),
       );
   }
+  const wanted = request.columns?.map(identifier).join(", ") || "*";
+  if (await isRefused(connection.run(`select ${wanted} from ${tableSql(table)} limit 0`)))
+    problems.push(await missingGrant(connection, "SELECT", tableSql(table)));
   // A table that does not exist, so that no writer is held up.
   const schema = identifier(table.schema);
   if (

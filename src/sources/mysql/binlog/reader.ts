@@ -1,5 +1,5 @@
 import { messageOf, RowprintError } from "../../../model/errors.ts";
-import type { Changes, FollowedTable, LogPosition, LogReader } from "../../change-log.ts";
+import type { Changes, LogPosition, LogReader } from "../../change-log.ts";
 import { BINLOG_UNREADABLE, isServerError } from "../errors.ts";
 import { type Decoding, TransactionDecoder, type Watched } from "./decoder.ts";
 import type { Dump } from "./dump.ts";
@@ -15,6 +15,7 @@ import {
   type Position,
   positionOf,
 } from "./position.ts";
+import type { ReadTable } from "./rows.ts";
 
 const IDLE_MS = 100;
 const OPENINGS: number[] = [EVENT.gtid, EVENT.anonymousGtid, EVENT.taggedGtid];
@@ -22,7 +23,7 @@ const OPENINGS: number[] = [EVENT.gtid, EVENT.anonymousGtid, EVENT.taggedGtid];
 export interface Reading extends Decoding {
   dump: Dump;
   /** Each with its place in this server's log. */
-  tables: (FollowedTable & { position: Position })[];
+  tables: (ReadTable & { position: Position })[];
   era: number;
   /** Where the log ended when the reader was opened. */
   end: LogEnd;
@@ -55,9 +56,12 @@ export class BinlogReader implements LogReader {
     try {
       for (;;) {
         const event = dump.take();
+        const decoder = this.#open?.decoder;
         if (event) await this.#take(event, changes);
         else if (await dump.wait(IDLE_MS)) continue;
-        if (!this.#open && changes.pause(this.#isCaughtUp())) return;
+        if (this.#open) continue;
+        // A load reads a column as one type, and would take text for the hex digits of bytes.
+        if (changes.pause(this.#isCaughtUp()) || decoder?.hasAltered) return;
       }
     } catch (error) {
       throw this.#explain(error);

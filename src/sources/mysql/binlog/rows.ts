@@ -10,10 +10,16 @@ import type { LoggedColumn } from "./table-map.ts";
 
 export type Operation = "insert" | "update" | "delete";
 
+export interface ReadTable extends FollowedTable {
+  /** The account may read only the stream's columns. */
+  hasColumnGrants: boolean;
+}
+
 interface Reader {
   name: string;
   take: Cell["take"];
-  print: (bytes: Buffer) => string | null;
+  /** Absent for a column that the account may not read. */
+  print?: (bytes: Buffer) => string | null;
 }
 
 const isSet = (bits: Buffer, at: number) => ((bits.readUInt8(at >> 3) >> (at & 7)) & 1) === 1;
@@ -39,23 +45,24 @@ export class RowFormat {
 
   static async of(
     logged: LoggedColumn[],
-    { stream, request, key }: FollowedTable,
+    { stream, request, key, hasColumnGrants }: ReadTable,
     { charsets, nullsZeroDates }: { charsets: Charsets; nullsZeroDates: boolean },
   ): Promise<RowFormat> {
+    const isListed = (name: string) => stream.columns?.some((each) => each.name === name);
     const isExcluded = (name: string) =>
-      request.columns?.includes(name) === false &&
-      !key.includes(name) &&
-      stream.columns?.some((each) => each.name === name);
+      request.columns?.includes(name) === false && !key.includes(name) && isListed(name);
     const readers: Reader[] = [];
     for (const column of logged) {
       const { take, print } = cellOf(column, await charsets.decoder(column.collation));
       const reader: Reader = { name: column.name, take, print };
-      if (isExcluded(column.name)) reader.print = () => null;
+      if (hasColumnGrants && !isListed(column.name)) reader.print = undefined;
+      else if (isExcluded(column.name)) reader.print = () => null;
       else if (nullsZeroDates && hasDate(column.type))
         reader.print = (bytes) => nullIfZeroDate(print(bytes));
       readers.push(reader);
     }
-    return new RowFormat(logged.map(mapColumn), readers, stream.address);
+    const columns = logged.filter((_, at) => readers[at]?.print).map(mapColumn);
+    return new RowFormat(columns, readers, stream.address);
   }
 
   private constructor(columns: SourceColumn[], readers: Reader[], address: string) {
@@ -74,9 +81,11 @@ export class RowFormat {
 
   #values(fields: Fields): Values {
     const nulls = fields.bytes(Math.ceil(this.#readers.length / 8));
-    return this.#readers.map(({ name, take, print }, at) => {
+    const values: Values = [];
+    this.#readers.forEach(({ name, take, print }, at) => {
       try {
-        return isSet(nulls, at) ? null : print(take(fields));
+        const bytes = isSet(nulls, at) ? null : take(fields);
+        if (print) values.push(bytes && print(bytes));
       } catch (cause) {
         throw new RowprintError(
           "bad_data",
@@ -88,5 +97,6 @@ export class RowFormat {
         );
       }
     });
+    return values;
   }
 }

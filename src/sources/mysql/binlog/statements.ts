@@ -8,10 +8,14 @@ export type Effect =
   | { kind: "savepoint"; name: string }
   /** With no name, the whole transaction. */
   | { kind: "rollback"; name?: string }
+  /** Old rows may have other values in the `redefined` columns, and in `added` ones that the target has. */
+  | { kind: "alter"; tables: TableName[]; redefined: string[]; added: string[] }
   | { kind: "truncate" | "replace" | "partitions" | "write"; tables: TableName[] };
 
 const NONE: Effect = { kind: "none" };
 const WRITES = /^(insert|replace|update|delete|load|with|select|do|call)$/;
+const NOT_A_COLUMN =
+  /^(index|key|unique|primary|foreign|fulltext|spatial|constraint|check|partition)$/;
 
 /** `database` is the session's default. */
 export function effectOf(tokens: Token[], database: string): Effect {
@@ -55,9 +59,20 @@ export function effectOf(tokens: Token[], database: string): Effect {
   if (verb !== "alter" || !isOfTables) return NONE;
 
   const altered = tableAt(2);
-  for (let at = words[3] === "." ? 5 : 3; at < words.length; at++) {
+  const [redefined, added]: [string[], string[]] = [[], []];
+  const first = words[3] === "." ? 5 : 3;
+  for (let at = first, depth = 0; at < words.length; at++) {
     const [word, next = ""] = words.slice(at, at + 2);
     const pair = `${word} ${next}`;
+    depth += Number(word === "(") - Number(word === ")");
+    if (depth === 0 && (at === first || words[at - 1] === ",")) {
+      const column = at + (next === "column" ? 2 : 1);
+      if (word === "modify") redefined.push(nameAt(column));
+      if (word === "change") redefined.push(nameAt(column + 1));
+      if (pair === "rename column") added.push(nameAt(column + 2));
+      if (word === "add" && !NOT_A_COLUMN.test(next))
+        added.push(nameAt(words[column] === "(" ? column + 1 : column));
+    }
     if (/^(drop|truncate) partition$/.test(pair)) return { kind: "partitions", tables: [altered] };
     if (pair === "exchange partition")
       return { kind: "replace", tables: [altered, tableAt(words.indexOf("table", at) + 1)] };
@@ -69,5 +84,5 @@ export function effectOf(tokens: Token[], database: string): Effect {
         tables: [altered, tableAt(at + (/^(to|as|=)$/.test(next) ? 2 : 1))],
       };
   }
-  return NONE;
+  return { kind: "alter", tables: [altered], redefined, added };
 }

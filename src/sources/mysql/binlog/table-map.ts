@@ -27,7 +27,10 @@ export function tableMapOf(body: Buffer): TableMap {
   return { id, table: { schema, name }, layout: fields.skip(1).bytes() };
 }
 
-const NUMBERS = /int$|^(decimal|float|double|year)$/;
+const NUMBERS = /int$|^(decimal|float|double)$/;
+const NUMBERS_AND_YEARS = /int$|^(decimal|float|double|year)$/;
+/** Before 8.0.22, a YEAR has no bit among the signs. */
+const SIGNS_NO_YEAR = /^8\.0\.(1?\d|2[01])(?!\d)/;
 const STRINGS = /^(char|varchar|text|vector)$/;
 const SIZE_IN_ONE_BYTE = /^(float|double|text|json|geometry|vector|time|datetime|timestamp)$/;
 /** These times are from before MySQL 5.6, and have no fraction. */
@@ -82,8 +85,8 @@ const labels: Detail = (fields, columns) => {
 };
 
 /** The optional metadata by its code, and the types that each speaks of. */
-const DETAILS: Record<number, [Detail, RegExp]> = {
-  1: [signs, NUMBERS],
+const detailsOf = (version: string): Record<number, [Detail, RegExp]> => ({
+  1: [signs, SIGNS_NO_YEAR.test(version) ? NUMBERS : NUMBERS_AND_YEARS],
   2: [usualCollation, STRINGS],
   3: [collations, STRINGS],
   4: [names, /./],
@@ -91,16 +94,17 @@ const DETAILS: Record<number, [Detail, RegExp]> = {
   6: [labels, /^enum$/],
   10: [usualCollation, /^(enum|set)$/],
   11: [collations, /^(enum|set)$/],
-};
+});
 
-/** Undefined if the server left out their names. */
-export function columnsOf(layout: Buffer): LoggedColumn[] | undefined {
+/** Undefined if the server left out their names. `version` is that of the server that logged them. */
+export function columnsOf(layout: Buffer, version: string): LoggedColumn[] | undefined {
+  const details = detailsOf(version);
   const fields = new Fields(layout);
   const [codes, metadata] = [fields.counted(), new Fields(fields.counted())];
   const columns = [...codes].map((code) => columnOf(code, metadata));
   fields.skip(Math.ceil(columns.length / 8));
   while (fields.hasMore) {
-    const [detail, value] = [DETAILS[fields.unsigned(1)], fields.counted()];
+    const [detail, value] = [details[fields.unsigned(1)], fields.counted()];
     detail?.[0](
       new Fields(value),
       columns.filter(({ type }) => detail[1].test(type.name)),
