@@ -21,7 +21,8 @@ interface Tables<T> {
   skipped?: { has(table: T): boolean; note: string };
 }
 
-function matcher(pattern: string, flags: string): RegExp {
+/** In a pattern, `*` stands for any text. */
+export function matcher(pattern: string, flags = ""): RegExp {
   const parts = pattern.split("*").map((part) => part.replaceAll(/[$()+.?[\\\]^{|}]/g, "\\$&"));
   return new RegExp(`^${parts.join(".*")}$`, `su${flags}`);
 }

@@ -204,6 +204,18 @@ test("a byte order mark at the start of a text stays", async () => {
     expect(await p.shown("hex(a), hex(b)", table)).toEqual(["EFBBBF61 EFBBBF62"]);
 });
 
+test("a VECTOR keeps its numbers, and the character sets of the columns after it", async ({
+  skip,
+}) => {
+  const [[version]] = await (await mysqlDatabase()).query("select version()");
+  skip(version.startsWith("8."), "VECTOR came with MySQL 9");
+  const { p } = await bothWays("v vector(3), s text character set latin1, b blob", (db) =>
+    db.query("insert into t values (1, to_vector('[0.1, -2, 3e38]'), 'ø', 'a')"),
+  );
+  for (const table of ["snapped", "logged"])
+    expect(await p.shown("v, s, b", table)).toEqual(["[0.1, -2.0, 3e+38] ø a"]);
+});
+
 test("generated and invisible columns, and a value longer than a packet", async () => {
   const { p } = await bothWays(
     "v int as (id + 1), s int as (id + 2) stored, hidden int /*!80023 invisible */, body longblob, index ((id * 2))",

@@ -148,8 +148,12 @@ test("`check` refuses a view and a table without transactions, and a run tells o
 });
 
 // What one session spoils here would stop every reader of a shared server.
-describe("on a server with MySQL 8's defaults", () => {
-  const settings = { gtid_mode: "OFF", enforce_gtid_consistency: "OFF" };
+describe("on a server with MySQL 8's defaults, west of UTC", () => {
+  const settings = {
+    gtid_mode: "OFF",
+    enforce_gtid_consistency: "OFF",
+    default_time_zone: "-07:00",
+  };
   let server;
   beforeAll(async () => void (server = await startMysql({ settings })));
   afterAll(() => server?.stop());
@@ -212,6 +216,28 @@ describe("on a server with MySQL 8's defaults", () => {
       ["2"],
       [expect.stringContaining("as statements")],
     ]);
+  });
+
+  test("T5: the server's and the process's time zones change no value and no cursor", async () => {
+    await server.query("set global binlog_row_metadata = 'FULL'");
+    const db = await mysqlDatabase(
+      "create table t (id int primary key, d date, dt datetime, ts timestamp)",
+      server.url,
+    );
+    const p = capturing({
+      logged: [db.source("t")],
+      cursor: [db.table("t", { incremental_column: "ts" }), LOG],
+    });
+    for (const id of [1, 2]) {
+      await db.query(
+        `insert into t values (${id}, '2030-06-01', '2030-06-01 00:30', '2030-06-01 00:30')`,
+      );
+      expect(await p.cli(["run", "m.json"], { TZ: "Pacific/Auckland" })).toMatchObject({ code: 0 });
+    }
+    for (const table of ["logged", "cursor"])
+      expect(await p.shown("id, d, dt, ts", table)).toEqual(
+        [1, 2].map((id) => `${id} 2030-06-01 2030-06-01 00:30:00 2030-06-01 07:30:00+00`),
+      );
   });
 
   test("P7, W3: only what commits arrives, in the order of the commits", async () => {

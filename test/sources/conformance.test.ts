@@ -1,5 +1,6 @@
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
+import { mongoDatabase } from "../support/mongodb.ts";
 import { mysqlDatabase } from "../support/mysql.ts";
 import { readWithDuckDb } from "../support/project.ts";
 import {
@@ -48,6 +49,20 @@ async function mysqlSource(definition, select, own = {}) {
     await db.query("delete from s");
     if (rows.length > 0) await db.query("insert into s values ?", [rows.map(Object.values)]);
     return { type: "mysql", url: db.url, ...select, options: { ...own, ...options } };
+  };
+}
+
+async function mongoSource() {
+  const { db, source } = await mongoDatabase();
+  const s = await db.createCollection("s");
+  return async (rows, { exclude = [], ...options }) => {
+    await s.deleteMany({});
+    for (const row of rows) await s.insertOne({ _id: row.id, ...row });
+    return source("s", {
+      chunk_rows: 2,
+      exclude: exclude.length > 0 ? [...exclude, "_id"] : [],
+      ...options,
+    });
   };
 }
 
@@ -107,6 +122,7 @@ const SOURCES = [
     name: "mysql query",
     open: () => mysqlSource(`create table s (${COLUMNS})`, { query: "select * from s; # all" }),
   },
+  { name: "mongodb collection in chunks", open: mongoSource },
 ];
 
 const NOTES = ["", null, "NULL", "\\N", 'tab\t, "quote"\r\n\\.\nSøren 🦉'];

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { Decimal128, Long, ObjectId } from "mongodb";
 import { describe, expect, test } from "vitest";
 import { freePort } from "../../scripts/servers/server.mjs";
+import { parseUrl } from "../../src/sources/mongodb/url.ts";
 import { mongoDatabase } from "../support/mongodb.ts";
 import { append, loading, merge, nested, SINKS } from "../support/sinks.ts";
 import { MIXED_IDS } from "./mongodb-type-cases.ts";
@@ -216,6 +217,11 @@ describe("commands", () => {
     expect(await p.cli(["copy", url, "out.duckdb", "--table", "t"])).toMatchObject({ code: 0 });
     expect(await p.rows("count(*)")).toEqual([["3"]]);
     expect(await p.refusal(source("order"))).toContain(`Did you mean ${name}.orders?`);
+  });
+
+  test("L2: spellings of one server give one name", () => {
+    const urls = ["mongodb://DB.example/shop", "mongodb://a:b@other.example,db.example:27017/?w=1"];
+    for (const url of urls) expect(parseUrl(url, ".").name).toBe("db.example:27017");
   });
 
   test("L1: a URL that fails never shows its password", async () => {

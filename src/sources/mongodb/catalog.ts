@@ -3,6 +3,7 @@ import { z } from "zod";
 import { formatTable, type TableName } from "../../model/dataset.ts";
 import { RowprintError } from "../../model/errors.ts";
 import { nearest } from "../../model/spelling.ts";
+import { matcher } from "../match-tables.ts";
 import type { Stream } from "../source.ts";
 import type { Connection } from "./connection.ts";
 import { isServerError, UNAUTHORIZED } from "./errors.ts";
@@ -85,10 +86,7 @@ export function noSuchCollection(table: TableName, place: string, meant?: string
   });
 }
 
-function matches(pattern: string, text: string): boolean {
-  const parts = pattern.split("*").map((part) => part.replaceAll(/[$()+.?[\\\]^{|}]/g, "\\$&"));
-  return new RegExp(`^${parts.join(".*")}$`, "su").test(text);
-}
+const matches = (pattern: string, text: string) => matcher(pattern).test(text);
 
 async function databasesLike(connection: Connection, pattern: string): Promise<string[]> {
   if (!pattern.includes("*")) return [pattern];

@@ -46,7 +46,6 @@ export class MongoLogReader implements LogReader {
   /** The cluster time when it was opened. */
   readonly #target: string;
   readonly #json = new DocumentJson();
-  readonly #warned = new Set<string>();
   /** Received, and not yet given; the next is last. */
   #waiting: ChangeEvent[] = [];
   /** How many of those have been looked up. */
@@ -170,11 +169,8 @@ export class MongoLogReader implements LogReader {
   }
 
   #warnOfLookUps(table: TableName): void {
-    const name = formatTable(table);
-    if (this.#warned.has(name)) return;
-    this.#warned.add(name);
     this.#access.warn(
-      `Some updates of ${name} were read with the document as it is now, so a history lacks the versions between. To keep them, run db.runCommand({collMod: ${JSON.stringify(table.name)}, changeStreamPreAndPostImages: {enabled: true}}).`,
+      `Some updates of ${formatTable(table)} were read with the document as it is now, so a history lacks the versions between. To keep them, run db.runCommand({collMod: ${JSON.stringify(table.name)}, changeStreamPreAndPostImages: {enabled: true}}).`,
     );
   }
 

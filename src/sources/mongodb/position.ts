@@ -1,6 +1,7 @@
 import { formatTable, type TableName } from "../../model/dataset.ts";
-import { RowprintError } from "../../model/errors.ts";
+import type { RowprintError } from "../../model/errors.ts";
 import type { LogPosition } from "../change-log.ts";
+import { gapError } from "../gap.ts";
 import { timeOf } from "./change-stream.ts";
 
 /** Every change up to and at `at` has been taken. `native` is a resume token for that time. */
@@ -12,13 +13,9 @@ export interface Position extends LogPosition {
 }
 
 /** For a table whose changes since `at` cannot all be had. */
-export function gap(table: TableName, at: string, why: string, more = ""): RowprintError {
+export function gap(table: TableName, at: string, why: string, mend?: string): RowprintError {
   const since = new Date(timeOf(at).t * 1000).toISOString().replace(".000", "");
-  return new RowprintError(
-    "state",
-    `There is a gap in the changes of ${formatTable(table)} from ${since} on: ${why}`,
-    { hint: `Run with --full-refresh to take a new snapshot.${more}` },
-  );
+  return gapError(formatTable(table), since, why, mend);
 }
 
 export function historyLost(table: TableName, at: string): RowprintError {
@@ -26,6 +23,6 @@ export function historyLost(table: TableName, at: string): RowprintError {
     table,
     at,
     "that position is gone from the oplog",
-    " To keep more, run db.adminCommand({replSetResizeOplog: 1, minRetentionHours: 72}).",
+    "To keep more, run db.adminCommand({replSetResizeOplog: 1, minRetentionHours: 72}).",
   );
 }

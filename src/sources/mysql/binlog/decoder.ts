@@ -1,11 +1,11 @@
 import { isAscii } from "node:buffer";
 import type { TableName } from "../../../model/dataset.ts";
 import type { Changes, FollowedTable } from "../../change-log.ts";
+import { gapError } from "../../gap.ts";
 import { tokenize } from "../sql-text.ts";
 import type { Charsets } from "./charsets.ts";
 import { changesNoRow, EVENT, type LogEvent, queryOf } from "./events.ts";
 import { HeldChanges } from "./held-changes.ts";
-import { gapError } from "./position.ts";
 import { imagesOf, type Operation, type ReadTable, RowFormat, tableIdOf } from "./rows.ts";
 import { assignment, type Setting } from "./settings.ts";
 import { effectOf } from "./statements.ts";

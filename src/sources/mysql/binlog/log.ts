@@ -8,6 +8,7 @@ import type {
   LogReader,
   Snapshot,
 } from "../../change-log.ts";
+import { gapError } from "../../gap.ts";
 import type { ReadRequest, Stream } from "../../source.ts";
 import { tableOf } from "../catalog.ts";
 import { Connection } from "../connection.ts";
@@ -19,7 +20,7 @@ import { Charsets } from "./charsets.ts";
 import { Dump } from "./dump.ts";
 import { bytesAfter, endOf, filesOf, variablesOf } from "./facts.ts";
 import { History } from "./history.ts";
-import { comparePlaces, gapError, positionIn, readable } from "./position.ts";
+import { comparePlaces, positionIn, readable } from "./position.ts";
 import {
   accessProblems,
   cascadeWarning,
@@ -37,18 +38,14 @@ export class Binlog implements ChangeLog {
   readonly name: string;
   readonly #access: Access;
   readonly #spec: MysqlSpec;
-  readonly #warnOnce: (message: string) => void;
+  readonly #warn: (message: string) => void;
 
   constructor(access: Access, spec: MysqlSpec, warn: (message: string) => void) {
     // Tables that spell their values differently cannot share a reader.
     this.name = `the binary log of ${serverName(access.server)}${spec.nullsZeroDates ? " (zero dates as NULL)" : ""}`;
     this.#access = access;
     this.#spec = spec;
-    const said = new Set<string>();
-    this.#warnOnce = (message) => {
-      if (!said.has(message)) warn(message);
-      said.add(message);
-    };
+    this.#warn = warn;
   }
 
   async inspect(tables: LoggedTable[]): Promise<RowprintError[][]> {
@@ -68,7 +65,7 @@ export class Binlog implements ChangeLog {
       if (position && found && "gap" in found)
         problems.push(gapError(stream.address, position.native, found.gap));
       const warning = await cascadeWarning(connection, table, variables);
-      if (warning) this.#warnOnce(warning);
+      if (warning) this.#warn(warning);
       all.push(problems);
     }
     return all;
@@ -80,7 +77,7 @@ export class Binlog implements ChangeLog {
         return await this.#trySnapshot(stream, request, owner);
       } catch (error) {
         if (!isServerError(error, LOCK_TIMEOUT)) throw error;
-        this.#warnOnce(
+        this.#warn(
           `The snapshot of ${stream.address} waits for the open transactions on it to end.`,
         );
         await sleep(LOCK_REST_MS, undefined, { signal: this.#access.signal });
@@ -111,7 +108,7 @@ export class Binlog implements ChangeLog {
       charsets: await Charsets.of(this.#access, connection),
       nullsZeroDates: this.#spec.nullsZeroDates,
       foldsNames: history.variables["lower_case_table_names"] !== "0",
-      warn: this.#warnOnce,
+      warn: this.#warn,
       bytesAfter: async (place) => {
         await using own = await this.#connect();
         return bytesAfter(place, await filesOf(own));

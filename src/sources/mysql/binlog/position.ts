@@ -53,14 +53,3 @@ export function positionOf(parts: Omit<Position, "at" | "native">): Position {
 /** Leaves out those that cannot be read, which a new snapshot replaces. */
 export const readable = (saved: LogPosition[]): Position[] =>
   saved.flatMap((each) => Position.safeParse(each).data ?? []);
-
-/** Only a new snapshot mends it. `mend` keeps it from happening again. */
-export function gapError(table: string, from: string, reason: string, mend = ""): RowprintError {
-  return new RowprintError(
-    "state",
-    `There is a gap in the changes of ${table} from ${from} on: ${reason}`,
-    {
-      hint: `${mend} Run with --full-refresh to take a new snapshot.`.trim(),
-    },
-  );
-}

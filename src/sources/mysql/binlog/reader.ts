@@ -1,5 +1,6 @@
 import { messageOf, RowprintError } from "../../../model/errors.ts";
 import type { Changes, LogPosition, LogReader } from "../../change-log.ts";
+import { gapError } from "../../gap.ts";
 import { BINLOG_UNREADABLE, isServerError } from "../errors.ts";
 import { type Decoding, TransactionDecoder, type Watched } from "./decoder.ts";
 import type { Dump } from "./dump.ts";
@@ -9,7 +10,6 @@ import { type Gtid, GtidSet } from "./gtids.ts";
 import {
   atOf,
   comparePlaces,
-  gapError,
   nativeOf,
   type Place,
   type Position,
