@@ -1,12 +1,14 @@
 import { selectRows } from "../engine/rows.ts";
 import type { Session } from "../engine/session.ts";
 import { quoteName, type Sql, textList } from "../engine/sql.ts";
+import { countOf } from "../model/counts.ts";
 import { sha256 } from "../model/ids.ts";
 import type { Load } from "../model/load.ts";
 import type { Rejection } from "../model/rejection.ts";
 import { redact } from "../model/secrets.ts";
 import type { SourceSpec } from "../manifest/pipeline.ts";
 import type { Field } from "../shape/field.ts";
+import type { Layout } from "../shape/layout.ts";
 import { typedKey } from "../shape/rejections.ts";
 import { keyText } from "../shape/root-table.ts";
 import type { Scope } from "../store/quarantine.ts";
@@ -47,6 +49,44 @@ function startsAfresh({ task, strategy, checkpoint, readsAll, replaces }: LoadPl
   );
 }
 
+/** A staged row's key, as a quarantine entry has it. */
+function entryKey(layout: Layout): Sql {
+  const fields = layout.key.map(({ source, name }): Field => ({
+    kind: "text",
+    name: source,
+    text: `${quoteName(name)}::text`,
+  }));
+  return keyText(layout, fields);
+}
+
+/** What a change leaves out is taken from the last one that was loaded, though a rejected one may have set it since. */
+async function warnOfStaleValues(
+  db: Session,
+  { plan, staged: { rows, layout }, quarantine, warn }: CommitJob,
+  rejectsSome: boolean,
+): Promise<void> {
+  if (rows.count === 0 || layout.key.length === 0) return;
+  const earlier = await quarantine.rejectedKeys(scopeOf(plan.task));
+  if (earlier.length === 0 && !rejectsSome) return;
+  const rejected = `select unnest(from_json($json, '["text"]')) as key, -1 as "#rejected"
+    ${rejectsSome ? `union all select key, "#record" from set_aside where kind = 'rejected'` : ""}`;
+  // A change of key is a delete, and then an insert that says what it gives.
+  const changes = `select "#record", "#given", case when "#op" = 'insert' and lag("#op") over log = 'delete'
+      then lag(${entryKey(layout)}) over log else ${entryKey(layout)} end as "#key"
+    from ${selectRows(rows)} window log as (order by "#record")`;
+  const fields = textList(layout.columns.map(({ path: [field = ""] }) => field));
+  await db.run(
+    `create or replace temp table stale as select distinct "#key" from (${changes}) join (${rejected}) on key = "#key" and "#rejected" < "#record"
+     where not list_has_all("#given", ${fields}::text[])`,
+    { json: JSON.stringify(earlier) },
+  );
+  const [[count, first] = []] = await db.texts(`select count(*), min("#key") from stale`);
+  if (first)
+    warn(
+      `${countOf(Number(count), "row")} may have out-of-date values, such as ${first}: a change left out columns that a quarantined one before it may have set. To load them, run with --full-refresh.`,
+    );
+}
+
 /** A replay must not bring back a row that a later change deleted. */
 async function outdateDeleted(
   db: Session,
@@ -54,13 +94,8 @@ async function outdateDeleted(
 ): Promise<void> {
   const scope = scopeOf(plan.task);
   if (rows.count === 0 || (await quarantine.count(scope)) === 0) return;
-  const fields = layout.key.map(({ source, name }): Field => ({
-    kind: "text",
-    name: source,
-    text: `${quoteName(name)}::text`,
-  }));
   const gone = await db.texts(
-    `select distinct ${keyText(layout, fields)} from ${selectRows(rows)} where "#op" in ('delete', 'truncate')`,
+    `select distinct ${entryKey(layout)} from ${selectRows(rows)} where "#op" in ('delete', 'truncate')`,
   );
   const keys = gone.flat();
   await quarantine.outdate(
@@ -166,7 +201,10 @@ export async function storeSetAside(
   const { plan, quarantine } = job;
   const { task, replaces, readsAll } = plan;
   const scope = scopeOf(task);
-  if (task.spec.source.tracking === "log" && !task.replay) await outdateDeleted(db, job);
+  if (task.spec.source.tracking === "log" && !task.replay) {
+    await warnOfStaleValues(db, job, load.quarantined_rows > 0);
+    await outdateDeleted(db, job);
+  }
   if (startsAfresh(plan))
     await quarantine.closeAll(
       replaces || readsAll ? { target_key: scope.target_key } : scope,

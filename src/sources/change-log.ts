@@ -16,6 +16,8 @@ export interface LoggedTable {
   stream: Stream;
   /** The source's names of the columns that identify a row. Empty if there are none. */
   key: string[];
+  /** Whether its changes are applied by that key, and not only kept. */
+  matchesByKey: boolean;
   /** What its load reads. */
   request: ReadRequest;
   /** Absent until it has a snapshot. */

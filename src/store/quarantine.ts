@@ -225,6 +225,17 @@ export class Quarantine {
     return new Map(rows.map(({ fingerprint, copies }) => [fingerprint, Number(copies)]));
   }
 
+  /** The keys of the rejected rows that the source still has. */
+  async rejectedKeys(scope: Scope): Promise<(string | null)[]> {
+    const rows = await this.#open(scope)
+      .where("kind", "=", "rejected")
+      .where("is_latest", "=", 1)
+      .select("key")
+      .distinct()
+      .execute();
+    return rows.map(({ key }) => key);
+  }
+
   /** For each key, its last entry to have been replayed, and the load that did so. */
   async replays(
     scope: Scope,

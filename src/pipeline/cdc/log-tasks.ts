@@ -45,6 +45,7 @@ export async function planLogTable(
     stream,
     request,
     key: key ?? stream.primaryKey,
+    matchesByKey: plan.strategy.needsKey,
     position: logPositionIn(request.position),
   };
 }

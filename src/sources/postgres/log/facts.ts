@@ -1,6 +1,7 @@
 import type { LoggedTable } from "../../change-log.ts";
 import type { Connection } from "../connection.ts";
 import { identifier } from "../sql-text.ts";
+import type { Marks } from "./position.ts";
 
 export interface Names {
   slot: string;
@@ -64,7 +65,7 @@ interface Leaf {
   identity: string[] | null;
 }
 
-export interface TableFacts {
+export interface TableFacts extends Pick<Marks, "columns" | "entry"> {
   oid: number;
   kind: string;
   isOwner: boolean;
@@ -72,6 +73,7 @@ export interface TableFacts {
   ancestors: number[];
   generated: string[];
   leaves: Leaf[];
+  uniques: { name: string; columns: string[]; isDeferrable: boolean }[];
   /** Its row in `pg_publication_tables`. */
   published: { attnames?: string[]; rowfilter?: string | null } | null;
 }
@@ -79,18 +81,24 @@ export interface TableFacts {
 export const sqlNameOf = ({ stream: { table } }: Pick<LoggedTable, "stream">) =>
   identifier(table?.schema ?? "", table?.name ?? "");
 
-/** In the tables' order. It needs PostgreSQL 13. */
-export function tableFacts(
+/** In the tables' order, and undefined for one that is gone. It needs PostgreSQL 13. */
+export async function tableFacts(
   connection: Connection,
   tables: Pick<LoggedTable, "stream">[],
   { publication }: Names,
-): Promise<TableFacts[]> {
-  return connection.rows<TableFacts>(
+): Promise<(TableFacts | undefined)[]> {
+  const found = await connection.rows<TableFacts & { place: number }>(
     `with published as materialized (select * from pg_publication_tables where pubname = $2)
-     select c.oid, c.relkind as kind, pg_has_role(c.relowner, 'usage') as "isOwner",
+     select place::int, c.oid, c.relkind as kind, pg_has_role(c.relowner, 'usage') as "isOwner",
        c.relkind = 'r' and exists (select from pg_inherits where inhparent = c.oid) as "hasHeirs",
        array(select relid::oid from pg_partition_ancestors(c.oid) where relid <> c.oid) as ancestors,
        array(select attname::text from pg_attribute where attrelid = c.oid and attgenerated <> '' and not attisdropped) as generated,
+       (select coalesce(jsonb_object_agg(attname, array[attnum, xmin::text::bigint]), '{}') from pg_attribute
+        where attrelid = c.oid and attnum > 0 and not attisdropped) as columns,
+       (select r.oid from pg_publication_rel r join pg_publication p on p.oid = prpubid where pubname = $2 and prrelid = c.oid) as entry,
+       (select coalesce(jsonb_agg(jsonb_build_object('name', conname, 'isDeferrable', condeferrable,
+           'columns', array(select attname from pg_attribute where attrelid = c.oid and attnum = any (conkey)))), '[]')
+        from pg_constraint where conrelid = c.oid and contype in ('p', 'u')) as uniques,
        (select to_jsonb(p) from published p where schemaname = n.nspname and tablename = c.relname) as published,
        (select coalesce(jsonb_agg(jsonb_build_object(
            'oid', l.oid::bigint, 'name', l.oid::regclass::text, 'file', l.relfilenode::bigint,
@@ -100,12 +108,10 @@ export function tableFacts(
              where indrelid = l.oid and indimmediate and case l.relreplident when 'd' then indisprimary when 'i' then indisreplident end) end)), '[]')
         from pg_class l
         where l.oid in (select relid from pg_partition_tree(c.oid) where isleaf union select c.oid where c.relkind <> 'p')) as leaves
-     from unnest($1::regclass[]) with ordinality given(oid, place)
-     join pg_class c on c.oid = given.oid join pg_namespace n on n.oid = c.relnamespace order by place`,
+     from unnest($1::text[]) with ordinality given(name, place)
+     join pg_class c on c.oid = to_regclass(given.name) join pg_namespace n on n.oid = c.relnamespace`,
     [tables.map(sqlNameOf), publication],
   );
-}
-
-export function partitionsOf({ kind, leaves }: TableFacts): Record<string, number> {
-  return Object.fromEntries(kind === "p" ? leaves.map(({ oid, file }) => [oid, file]) : []);
+  const byPlace = new Map(found.map((facts) => [facts.place, facts]));
+  return tables.map((_, index) => byPlace.get(index + 1));
 }

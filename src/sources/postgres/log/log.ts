@@ -19,18 +19,14 @@ import { fixLocaleSql, FIXED_SETTINGS, inspectSession, type Session } from "../s
 import { identifier, literal } from "../sql-text.ts";
 import { mapColumn } from "../types.ts";
 import { serverName } from "../url.ts";
-import {
-  type Names,
-  partitionsOf,
-  serverFacts,
-  sqlNameOf,
-  type TableFacts,
-  tableFacts,
-} from "./facts.ts";
+import { type Names, serverFacts, sqlNameOf, tableFacts } from "./facts.ts";
 import type { LoggedColumn } from "./messages.ts";
 import { atOf, lsnOf, type Position, positionIn } from "./position.ts";
 import { isLost, OLDEST_VERSION, serverProblems, tableProblems } from "./problems.ts";
 import { PostgresLogReader, type ReadTable } from "./reader.ts";
+import { marksOf } from "./unlogged.ts";
+import { flushedEnd } from "./wal-end.ts";
+import { Watch } from "./watch.ts";
 import { Wire } from "./wire.ts";
 
 export interface LogOptions {
@@ -65,7 +61,7 @@ export class PostgresLog implements ChangeLog {
     const shared = serverProblems(server, names);
     const facts =
       server.version < OLDEST_VERSION ? [] : await tableFacts(connection, tables, names);
-    const oids = facts.map(({ oid }) => oid);
+    const oids = facts.flatMap((each) => each?.oid ?? []);
     return tables.map((table, at) => [
       ...shared,
       ...(facts[at] ? tableProblems(table, facts[at], server, names, oids) : []),
@@ -87,7 +83,7 @@ export class PostgresLog implements ChangeLog {
       const others = await connection.rows<{ name: string }>(
         `select prrelid::regclass::text as name from pg_publication_rel join pg_publication p on p.oid = prpubid
          where $1 and pubname = $2 and prrelid <> all ($3::oid[])`,
-        [isAll, names.publication, facts.map(({ oid }) => oid)],
+        [isAll, names.publication, facts.flatMap((each) => each?.oid ?? [])],
       );
       const statements = [
         ...(server.publication
@@ -134,7 +130,7 @@ export class PostgresLog implements ChangeLog {
           native: lsnOf(at),
           own: names.ownsSlot ? names.slot : null,
           oid: facts.oid,
-          partitions: partitionsOf(facts),
+          ...marksOf(facts),
           snapshot: { seen, until: atOf(until) },
         };
         return position ?? null;
@@ -146,10 +142,11 @@ export class PostgresLog implements ChangeLog {
 
   async open(followed: FollowedTable[], owner: LogOwner): Promise<LogReader> {
     const names = this.#names(owner);
-    const { session, facts, end } = await this.#survey(followed, names);
-    const tables = followed.map(({ request, position }, at) => ({
+    const watch = new Watch(this.#access, names, followed, this.#warn);
+    const { session, end } = await this.#survey(watch);
+    const tables = followed.map(({ request, position }) => ({
       request,
-      position: { ...positionIn(position), partitions: facts[at] ? partitionsOf(facts[at]) : {} },
+      position: positionIn(position),
     }));
     const [start = end] = tables.map(({ position }) => position.at).toSorted(compareText);
     const connection = await Connection.open(
@@ -165,6 +162,7 @@ export class PostgresLog implements ChangeLog {
       const command = `START_REPLICATION SLOT ${identifier(names.slot)} LOGICAL ${lsnOf(start)} (proto_version '1', publication_names '${publication}')`;
       return new PostgresLogReader({
         wire: new Wire(connection, command),
+        watch,
         tables,
         start,
         end,
@@ -173,10 +171,6 @@ export class PostgresLog implements ChangeLog {
           await using own = await Connection.open(this.#access, "measure the lag");
           return await flushedEnd(own);
         },
-        onCaughtUp: (truncated) =>
-          followed.forEach(
-            (table, at) => truncated.has(at) || this.#warnOfPartitions(table, facts[at]),
-          ),
       });
     } catch (error) {
       await connection.close();
@@ -252,21 +246,10 @@ export class PostgresLog implements ChangeLog {
     return at;
   }
 
-  /** Only flushed WAL is decoded, and an asynchronous commit is flushed within three delays of the WAL writer. */
-  async #survey(tables: FollowedTable[], names: Names) {
+  async #survey(watch: Watch) {
     await using connection = await Connection.open(this.#access, "inspect the log");
-    const { inserted, delay } = await connection.row<{ inserted: string; delay: number }>(
-      "select pg_current_wal_insert_lsn()::text as inserted, setting::int as delay from pg_settings where name = 'wal_writer_delay'",
-    );
-    const deadline = performance.now() + 3 * delay;
-    const [session, facts] = [
-      await inspectSession(connection),
-      await tableFacts(connection, tables, names),
-    ];
-    let end = await flushedEnd(connection);
-    while (end < atOf(inserted) && performance.now() < deadline)
-      end = await sleep(POLL_MS).then(() => flushedEnd(connection));
-    return { session, facts, end };
+    const session = await inspectSession(connection);
+    return { session, end: await watch.survey(connection) };
   }
 
   async #describe(
@@ -290,21 +273,4 @@ export class PostgresLog implements ChangeLog {
       mapColumn(column, { moneyScale, arrayAsText: inTarget.get(column.name) === "text" }),
     );
   }
-
-  #warnOfPartitions({ stream, position }: FollowedTable, facts: TableFacts | undefined): void {
-    const now = facts ? partitionsOf(facts) : {};
-    const changed = Object.entries(positionIn(position).partitions).filter(
-      ([oid, file]) => now[oid] !== file,
-    );
-    if (changed.length === 0) return;
-    this.#warn(
-      `${stream.address}: ${countOf(changed.length, "partition")} dropped, detached, truncated or rewritten. The log does not say which rows that removed, so the target keeps them. To remove them, run with --full-refresh.`,
-    );
-  }
-}
-
-async function flushedEnd(connection: Connection): Promise<string> {
-  return atOf(
-    (await connection.row<{ lsn: string }>("select pg_current_wal_flush_lsn()::text as lsn")).lsn,
-  );
 }

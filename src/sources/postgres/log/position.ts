@@ -2,15 +2,24 @@ import { z } from "zod";
 import { RowprintError } from "../../../model/errors.ts";
 import type { LogPosition } from "../../change-log.ts";
 
-const Position = z.object({
+/** What the catalog said of a table, by which a later change to it shows. */
+const Marks = z.object({
+  /** The file of the table or of each partition, by its oid. */
+  files: z.record(z.string(), z.number()),
+  /** By name, each column's number and the transaction that last altered it. */
+  columns: z.record(z.string(), z.tuple([z.number(), z.number()])),
+  /** The oid of its entry in the publication; null if that does not list it by name. */
+  entry: z.number().nullable(),
+});
+export type Marks = z.infer<typeof Marks>;
+
+const Position = Marks.extend({
   /** The LSN as 16 hexadecimal digits. Transactions that commit here or later are still to come. */
   at: z.string(),
   native: z.string(),
   /** The name of the slot and publication that rowprint made; null where they are the user's. */
   own: z.string().nullable(),
   oid: z.number(),
-  /** The file of each partition, by its oid. */
-  partitions: z.record(z.string(), z.number()),
   /** Up to `until`, the log also has transactions that this snapshot saw, as `xmin:xmax:running`. */
   snapshot: z.object({ seen: z.string(), until: z.string() }).nullable(),
 });

@@ -1,9 +1,11 @@
 import { formatTable } from "../../../model/dataset.ts";
 import { RowprintError } from "../../../model/errors.ts";
 import type { LoggedTable } from "../../change-log.ts";
+import { gapError } from "../../gap.ts";
 import { identifier, literal } from "../sql-text.ts";
 import { type Names, type ServerFacts, sqlNameOf, type TableFacts } from "./facts.ts";
 import { atOf, positionIn } from "./position.ts";
+import { breakIn } from "./unlogged.ts";
 
 type Rule = [isBroken: unknown, message: string, hint: string];
 
@@ -86,7 +88,8 @@ function gapIn(
   names: Names,
 ): string | undefined {
   if (!saved) return undefined;
-  const { at, oid } = positionIn(saved);
+  const position = positionIn(saved);
+  const { at } = position;
   const confirmed = server.slot?.confirmed_flush_lsn;
   if (!server.slot) return `the replication slot ${names.slot} is gone`;
   if (isLost(server))
@@ -94,9 +97,14 @@ function gapIn(
   if (confirmed && atOf(confirmed) > at) return `the slot ${names.slot} now starts at ${confirmed}`;
   if (server.end && atOf(server.end) < at)
     return `the server's log ends at ${server.end}, so it is another server or was restored`;
-  if (oid !== facts.oid) return "the table was dropped and created again";
-  return facts.published ? undefined : `it has left the publication ${names.publication}`;
+  return breakIn(position, facts, names.publication);
 }
+
+const nameOf = ({ stream }: LoggedTable) =>
+  stream.table ? formatTable(stream.table) : stream.address;
+
+export const gapOf = (table: LoggedTable, reason: string) =>
+  gapError(nameOf(table), String(table.position?.native), reason);
 
 /** `all` are the oids of every table that is to be followed. */
 export function tableProblems(
@@ -106,12 +114,8 @@ export function tableProblems(
   names: Names,
   all: number[],
 ): RowprintError[] {
-  const { stream, key, request } = table;
-  const [name, sql, publication] = [
-    stream.table ? formatTable(stream.table) : stream.address,
-    sqlNameOf(table),
-    identifier(names.publication),
-  ];
+  const { key, request } = table;
+  const [name, sql, publication] = [nameOf(table), sqlNameOf(table), identifier(names.publication)];
   const instead = "Use incremental_column, or the mode snapshot_diff.";
   if (!["r", "p"].includes(facts.kind) || facts.leaves.some(({ isLogged }) => !isLogged))
     return brokenOf([
@@ -129,6 +133,9 @@ export function tableProblems(
       identity && (key.length === 0 || key.some((column) => !identity.includes(column))),
   );
   const { published } = facts;
+  const ofKey = facts.uniques.filter(({ columns }) => columns.every((each) => key.includes(each)));
+  const deferrable =
+    table.matchesByKey && ofKey.every(({ isDeferrable }) => isDeferrable) ? ofKey[0] : undefined;
   const unpublished = request.columns?.filter(
     (column) => published?.attnames?.includes(column) === false && !generated.includes(column),
   );
@@ -150,6 +157,11 @@ export function tableProblems(
         generated.length > 0,
         `The log has no values for the generated column ${generated.join(", ")} of ${name}`,
         `Leave it out with source.options.exclude: ${JSON.stringify(generated)}, and compute it in a model.`,
+      ],
+      [
+        deferrable,
+        `The constraint ${deferrable?.name} of ${name} is deferrable, so the log may show two rows with one key`,
+        "Make it NOT DEFERRABLE, name another key in sink.strategy.unique_key, or use the mode incremental_append.",
       ],
       [
         unfit.length > 0,
@@ -174,16 +186,6 @@ export function tableProblems(
         `Run ALTER PUBLICATION ${publication} DROP TABLE ${sql}; ALTER PUBLICATION ${publication} ADD TABLE ${sql};`,
       ],
     ]),
-    ...(gap
-      ? [
-          new RowprintError(
-            "state",
-            `There is a gap in the changes of ${name} from ${table.position?.native} on: ${gap}`,
-            {
-              hint: "Those changes cannot be read again. Run with --full-refresh to take a new snapshot.",
-            },
-          ),
-        ]
-      : []),
+    ...(gap ? [gapOf(table, gap)] : []),
   ];
 }

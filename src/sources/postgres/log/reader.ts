@@ -2,7 +2,8 @@ import { compareText, groupBy } from "../../../model/lists.ts";
 import type { Changes, FollowedTable, LogPosition, LogReader } from "../../change-log.ts";
 import type { SourceColumn } from "../../column.ts";
 import { Fields, type LoggedColumn } from "./messages.ts";
-import { lacks, lsnOf, movedTo, type Position } from "./position.ts";
+import { lacks, lsnOf, type Position } from "./position.ts";
+import type { Watch } from "./watch.ts";
 import type { Wire } from "./wire.ts";
 
 const KEEPALIVE = "k".charCodeAt(0);
@@ -16,14 +17,13 @@ export interface ReadTable extends Pick<FollowedTable, "request"> {
 
 export interface Reading {
   wire: Wire;
+  watch: Watch;
   tables: ReadTable[];
   /** Where the stream was started, and where the log ended then. */
   start: string;
   end: string;
   describe(columns: LoggedColumn[], table: ReadTable): Promise<SourceColumn[]>;
   presentEnd(): Promise<string>;
-  /** Called once, with the tables that the log has truncated by then. */
-  onCaughtUp(truncated: Set<number>): void;
 }
 
 interface Watched {
@@ -37,7 +37,6 @@ export class PostgresLogReader implements LogReader {
   readonly #given: Reading;
   readonly #byOid: Map<number, Watched[]>;
   readonly #described = new Map<number, string>();
-  readonly #truncated = new Set<number>();
   /** Every transaction that committed before this has been given. */
   #reached: string;
   #open: { at: string; xid: number } | undefined;
@@ -71,21 +70,19 @@ export class PostgresLogReader implements LogReader {
         if (at > wire.received) wire.received = at;
         if (!this.#open && at > this.#reached) this.#reached = at;
         if (fields.skip(8).letter() !== "\0") wire.sendStatus();
-        if (!this.#open && changes.pause(this.#isCaughtUp())) return;
+        if (!this.#open && this.#pause(changes)) return;
       } else {
         const fields = new Fields(message, DATA_START);
         const kind = fields.letter();
         if (kind === "R") await this.#describe(fields);
         else this.#apply(kind, fields, changes);
-        if (kind === "C" && changes.pause(this.#isCaughtUp())) return;
+        if (kind === "C" && this.#pause(changes)) return;
       }
     }
   }
 
   position(table: number): LogPosition {
-    const own = this.#given.tables[table];
-    if (!own) throw new RangeError(`There is no table ${table}`);
-    return movedTo(own.position, this.#reached);
+    return this.#given.watch.position(table, this.#reached);
   }
 
   acknowledge(positions: LogPosition[]): void {
@@ -100,16 +97,15 @@ export class PostgresLogReader implements LogReader {
     );
   }
 
-  [Symbol.asyncDispose](): Promise<void> {
-    return this.#given.wire[Symbol.asyncDispose]();
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.#given.wire[Symbol.asyncDispose]();
+    await this.#given.watch[Symbol.asyncDispose]();
   }
 
-  #isCaughtUp(): boolean {
-    if (!this.#hasCaughtUp && this.#reached >= this.#given.end) {
-      this.#hasCaughtUp = true;
-      this.#given.onCaughtUp(this.#truncated);
-    }
-    return this.#hasCaughtUp;
+  #pause(changes: Changes): boolean {
+    this.#given.watch.reach(this.#reached);
+    this.#hasCaughtUp ||= this.#reached >= this.#given.end;
+    return changes.pause(this.#hasCaughtUp);
   }
 
   /** The server repeats a description often, as after a vacuum. */
@@ -154,7 +150,7 @@ export class PostgresLogReader implements LogReader {
           this.#wanting(fields.number()),
         ).flat()) {
           changes.truncate(index);
-          this.#truncated.add(index);
+          this.#given.watch.truncated.add(index);
         }
         return undefined;
       }
