@@ -1,4 +1,6 @@
 import type { Project } from "../manifest/pipeline.ts";
+import type { RunEvent } from "./events.ts";
+import { PRODUCER } from "./facets.ts";
 import { type Endpoint, parseHttpUrl } from "./http.ts";
 
 const DEFAULT_ENDPOINT = "api/v1/lineage";
@@ -33,8 +35,18 @@ export function backendOf({ env, openlineage }: Project): Backend {
   };
 }
 
+export const asSent = (event: string): string => withPlainNamespaces(withoutEarlyOutputs(event));
+
+/** Marquez makes a version of each output of a START, and at times shows that one, with no columns, as the latest. */
+function withoutEarlyOutputs(text: string): string {
+  const event = JSON.parse(text) as Partial<RunEvent>;
+  if (event.producer !== PRODUCER || event.eventType !== "START") return text;
+  const outputs = event.outputs?.filter(({ facets }) => facets?.["schema"]);
+  return JSON.stringify({ ...event, outputs });
+}
+
 /** Marquez takes a namespace with other characters, and from then on fails to list anything. */
-export function withPlainNamespaces(event: string): string {
+function withPlainNamespaces(event: string): string {
   return event.replaceAll(
     /("namespace"\s*:\s*)("(?:[^"\\]|\\.)*")/g,
     (_, key: string, value: string) =>

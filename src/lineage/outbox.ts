@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../model/errors.ts";
 import type { WaitingEvent } from "../store/event-log.ts";
 import type { Store } from "../store/store.ts";
-import { withPlainNamespaces } from "./backend.ts";
+import { asSent } from "./backend.ts";
 import { addressOf, type Endpoint, isAccepted, isPassing, postJson, type Reply } from "./http.ts";
 
 const PAGE_EVENTS = 100;
@@ -133,8 +133,7 @@ export class Outbox {
 
   /** Returns the reply if the event is still waiting. */
   async #send(event: WaitingEvent): Promise<Reply | undefined> {
-    const body = withPlainNamespaces(event.body);
-    const reply = await postJson(this.#endpoint, body, this.#outOfTime.signal);
+    const reply = await postJson(this.#endpoint, asSent(event.body), this.#outOfTime.signal);
     if (isAccepted(reply)) {
       await this.#store.events.markSent(event.event_id);
       this.#sent++;

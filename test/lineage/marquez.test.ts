@@ -69,6 +69,17 @@ async function theirGraph({ jobs, datasets }) {
   return { jobEdges: sorted(jobEdges), columnEdges: sorted(columnEdges) };
 }
 
+async function withoutSchema(datasets) {
+  const lacking = [];
+  for (const { namespace, name } of datasets) {
+    const path = ["namespaces", namespace, "datasets", name].map((part) =>
+      encodeURIComponent(part),
+    );
+    if ((await marquez.get(path.join("/"))).fields.length === 0) lacking.push(name);
+  }
+  return lacking;
+}
+
 /** Marquez never drops a column's edge, so it also has the `earlier` ones. */
 async function expectSameGraph(project, env, earlier = []) {
   // A run waits only a few seconds for its backend.
@@ -77,6 +88,7 @@ async function expectSameGraph(project, env, earlier = []) {
   const ours = await ourGraph(project);
   const { jobEdges, columnEdges } = ours;
   expect(columnEdges.length).toBeGreaterThan(0);
+  expect(await withoutSchema(ours.datasets)).toEqual([]);
   expect(await theirGraph(ours)).toEqual({
     jobEdges,
     columnEdges: sorted([...earlier, ...columnEdges]),

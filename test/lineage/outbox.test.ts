@@ -16,10 +16,13 @@ async function withBackend(answer, env = {}) {
 
 const isLoadStart = ({ body }) => outline([body])[0] === "START shop.raw.orders";
 
+const withoutEarlyOutputs = (events) =>
+  events.map((event) => (event.eventType === "START" ? { ...event, outputs: [] } : event));
+
 test("events are posted in order and once, as they are stored", async () => {
   const { receiver, runOnce, events, warnings, flush } = await withBackend();
   await runOnce();
-  expect(receiver.accepted).toEqual(await events());
+  expect(receiver.accepted).toEqual(withoutEarlyOutputs(await events()));
   expect(receiver.requests[0]).toMatchObject({
     method: "POST",
     url: "/api/v1/lineage",
@@ -56,7 +59,7 @@ test("L6 a backend that is down gets its events from the next run", async () => 
   expect(warnings).toEqual([expect.stringMatching(/^4 OpenLineage events .* events --flush/)]);
   receiver.comeUp();
   await runOnce();
-  expect(receiver.accepted).toEqual(await events());
+  expect(receiver.accepted).toEqual(withoutEarlyOutputs(await events()));
   expect(warnings).toHaveLength(1);
 });
 
@@ -124,7 +127,7 @@ test("of two senders, only one sends each event", async () => {
   const receiver = await startReceiver();
   project.env.OPENLINEAGE_URL = receiver.url;
   const results = await Promise.all([1, 2].map(() => flushEvents(project, () => {})));
-  expect(receiver.accepted).toEqual(await events());
+  expect(receiver.accepted).toEqual(withoutEarlyOutputs(await events()));
   expect(results.map(({ waiting }) => waiting)).toEqual([0, 0]);
 });
 
