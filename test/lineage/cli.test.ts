@@ -4,7 +4,7 @@ import { idAsUuid } from "../../src/model/ids.ts";
 import { ONE_RUN } from "../store/fixtures.ts";
 import { openLineageFaults, outline, skipWithoutSpec } from "../support/openlineage.ts";
 import { createProject, readWithDuckDb } from "../support/project.ts";
-import { hang, startReceiver } from "./receiver.ts";
+import { hang, startReceiver, withoutEarlyOutputs } from "./receiver.ts";
 
 const RUN = ["run", "shop.yaml"];
 const SINKS = [
@@ -33,7 +33,7 @@ test.for(SINKS)("a run into $type sends its lineage and its spans", async (sink,
 
   expect(code).toBe(0);
   const events = await project.list("events");
-  expect(backend.accepted).toEqual(events);
+  expect(backend.accepted).toEqual(withoutEarlyOutputs(events));
   expect(outline(events)).toEqual(ONE_RUN);
   expect(events[0].run.runId).toBe(idAsUuid(run.run_id));
   const input = { namespace: "file", name: project.path("orders.csv") };

@@ -4,7 +4,7 @@ import { describe, expect, test } from "vitest";
 import { flushEvents } from "../../src/pipeline/history.ts";
 import { committed, emptyProject, JOB, newLoad, ONE_RUN, openJournal } from "../store/fixtures.ts";
 import { outline } from "../support/openlineage.ts";
-import { hang, startReceiver } from "./receiver.ts";
+import { hang, startReceiver, withoutEarlyOutputs } from "./receiver.ts";
 
 const SOON = { timeout: 30_000 };
 
@@ -15,9 +15,6 @@ async function withBackend(answer, env = {}) {
 }
 
 const isLoadStart = ({ body }) => outline([body])[0] === "START shop.raw.orders";
-
-const withoutEarlyOutputs = (events) =>
-  events.map((event) => (event.eventType === "START" ? { ...event, outputs: [] } : event));
 
 test("events are posted in order and once, as they are stored", async () => {
   const { receiver, runOnce, events, warnings, flush } = await withBackend();

@@ -38,3 +38,7 @@ export async function startReceiver(answer = (_request) => 201) {
 }
 
 export const hang = () => new Promise(() => {});
+
+/** Stored events of loads, as a backend gets them. */
+export const withoutEarlyOutputs = (events) =>
+  events.map((event) => (event.eventType === "START" ? { ...event, outputs: [] } : event));
