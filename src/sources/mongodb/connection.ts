@@ -23,6 +23,9 @@ export interface Deployment {
   time: Timestamp | undefined;
 }
 
+/** A full 16 MB reply of small documents outlives the young heap, and piles up in the old one. */
+const REPLY_DOCUMENTS = 2000;
+
 /** The log is read there, and a secondary's clock may be behind a saved position. */
 export const ON_PRIMARY = { readPreference: "primary" } as const;
 
@@ -82,7 +85,8 @@ export class Connection implements AsyncDisposable {
     const { readPreference } = this.client;
     const cursor = this.client
       .db(database)
-      .runCursorCommand(command, { raw: true, readPreference });
+      .runCursorCommand(command, { raw: true, readPreference })
+      .setBatchSize(REPLY_DOCUMENTS);
     try {
       while (await this.attempt(() => cursor.hasNext())) {
         const documents: unknown[] = cursor.readBufferedDocuments();
