@@ -41,8 +41,7 @@ export const asSent = (event: string): string => withPlainNamespaces(withoutEarl
 function withoutEarlyOutputs(text: string): string {
   const event = JSON.parse(text) as Partial<RunEvent>;
   if (event.producer !== PRODUCER || event.eventType !== "START") return text;
-  const outputs = event.outputs?.filter(({ facets }) => facets?.["schema"]);
-  return JSON.stringify({ ...event, outputs });
+  return JSON.stringify({ ...event, outputs: [] });
 }
 
 /** Marquez takes a namespace with other characters, and from then on fails to list anything. */

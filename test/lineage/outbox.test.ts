@@ -16,7 +16,7 @@ async function withBackend(answer, env = {}) {
 
 const isLoadStart = ({ body }) => outline([body])[0] === "START shop.raw.orders";
 
-test("events are posted in order and once, as they are stored", async () => {
+test("events are posted in order and once, a START without its outputs", async () => {
   const { receiver, runOnce, events, warnings, flush } = await withBackend();
   await runOnce();
   expect(receiver.accepted).toEqual(withoutEarlyOutputs(await events()));
