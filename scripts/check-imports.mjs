@@ -9,6 +9,7 @@ const LAYERS = [
   ["model"],
   ["manifest"],
   ["engine"],
+  ["storage"],
   ["sources"],
   ["shape"],
   ["strategies"],
