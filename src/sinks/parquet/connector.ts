@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { z } from "zod";
 import type { SinkConnector } from "../sink.ts";
-import { PartitionBy } from "./partitioning.ts";
+import { PartitionBy } from "../partitioning.ts";
 
 const keys = z.strictObject({
   path: z

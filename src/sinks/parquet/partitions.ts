@@ -3,7 +3,7 @@ import { RowprintError } from "../../model/errors.ts";
 import { findColumn } from "../../model/target.ts";
 import { type Column, elementType, isInstant, isInteger } from "../../model/types.ts";
 import { snakeCase } from "../../shape/names.ts";
-import { parsePartitionField, type PartitionField } from "./partitioning.ts";
+import { parsePartitionField, type PartitionField } from "../partitioning.ts";
 
 const NULL_FOLDER = "__HIVE_DEFAULT_PARTITION__";
 const LONGEST_FOLDER_BYTES = 255;

@@ -1,12 +1,12 @@
 import { statSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
-import { type Rows, selectRows } from "../../engine/rows.ts";
+import type { Rows } from "../../engine/rows.ts";
 import type { Session } from "../../engine/session.ts";
-import { nameList, quoteName, readParquet, sameKey, type Sql } from "../../engine/sql.ts";
-import { findColumn } from "../../model/target.ts";
+import { nameList, readParquet, type Sql } from "../../engine/sql.ts";
 import type { Column } from "../../model/types.ts";
 import { asColumns, changesColumns } from "../../shape/evolution.ts";
 import type { ChangeSet } from "../../strategies/strategy.ts";
+import { changedKeys, withChanges } from "../changed-rows.ts";
 import type { TableChange } from "../sink.ts";
 import { FileWriter, FULL_FILE_BYTES } from "./file-writer.ts";
 import { levelsOf, type LiveFile, readFiles } from "./partitions.ts";
@@ -26,43 +26,15 @@ export function readSaved(
   return readFiles(files, columns, levelsOf(partition_by, columns));
 }
 
-function withValues(rows: Sql, columns: Column[], key: string[], values: Rows): Sql {
-  if (values.count === 0) return rows;
-  const list = columns.map(({ name }) => {
-    const column = quoteName(name);
-    const value = findColumn(values.columns, name)
-      ? `case when "#updated" then s.${column} else t.${column} end`
-      : `t.${column}`;
-    return `${value} as ${column}`;
-  });
-  return `(select ${list.join(", ")} from (select *, row_number() over () as "#order" from ${rows}) t
-    left join (select *, true as "#updated" from ${selectRows(values)}) s on ${sameKey(key, "s", "t")}
-    order by "#order")`;
-}
-
-function withChanges(
-  rows: Sql,
-  columns: Column[],
-  { key, mark, update, delete: removed }: ChangeSet,
-): Sql {
-  const kept =
-    removed.count > 0
-      ? `(from ${rows} anti join ${selectRows(removed)} using (${nameList(key)}))`
-      : rows;
-  return withValues(withValues(kept, columns, key, mark), columns, key, update);
-}
-
 async function touchedFiles(
   db: Session,
   rows: Sql,
-  { key, mark, update, delete: removed }: ChangeSet,
+  changes: ChangeSet,
 ): Promise<Set<string | null>> {
-  const keys = [mark, update, removed]
-    .filter(({ count }) => count > 0)
-    .map((each) => `select ${nameList(key)} from ${selectRows(each)}`);
-  if (keys.length === 0) return new Set();
+  const keys = changedKeys(changes);
+  if (!keys) return new Set();
   const touched = await db.texts(
-    `select distinct "#file" from ${rows} semi join (${keys.join(" union all ")}) using (${nameList(key)})`,
+    `select distinct "#file" from ${rows} semi join ${keys} using (${nameList(changes.key)})`,
   );
   return new Set(touched.flat());
 }
