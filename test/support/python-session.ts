@@ -14,7 +14,7 @@ function dedent(code) {
  * A Python process for code whose imports are slow. It keeps this process alive only during a call,
  * and ends when this process does.
  */
-export function startPythonSession(python, { env = {}, cwd = undefined } = {}) {
+export function startPythonSession(python, { env = {}, cwd = process.cwd() } = {}) {
   const child = spawn(python, ["-I", "-Xutf8", join(import.meta.dirname, "python-session.py")], {
     cwd,
     env: { ...process.env, AWS_EC2_METADATA_DISABLED: "true", ...env },
