@@ -17,6 +17,7 @@ const installers = {
   "The REST catalog": restCatalogJars,
   MySQL: installMysql,
   MongoDB: () => condaBin("mongodb"),
+  SeaweedFS: () => condaBin("seaweedfs"),
 };
 await Promise.all(
   Object.entries(installers).map(([name, install]) =>

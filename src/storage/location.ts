@@ -1,0 +1,26 @@
+import { RowprintError } from "../model/errors.ts";
+
+const S3_URL = /^s3[an]?:\/\/([^/]*)\/?(.*)$/is;
+
+export interface S3Address {
+  bucket: string;
+  key: string;
+}
+
+export function isS3(location: string): boolean {
+  return S3_URL.test(location);
+}
+
+/** The key is taken as written, as the AWS CLI takes it: `%`, `?` and `#` mean nothing special. */
+export function parseS3(location: string): S3Address {
+  const [, bucket = "", key = ""] = S3_URL.exec(location) ?? [];
+  if (/^[\w.-]+$/.test(bucket)) return { bucket, key };
+  // Not quoted, since what stands before the bucket may be a secret key.
+  throw new RowprintError("manifest", "An s3:// path does not start with a bucket's name", {
+    hint: "Write s3://BUCKET/KEY. Credentials go in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and a server's address in AWS_ENDPOINT_URL.",
+  });
+}
+
+export function formatS3({ bucket, key }: S3Address): string {
+  return `s3://${bucket}/${key}`;
+}
