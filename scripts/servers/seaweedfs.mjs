@@ -40,6 +40,7 @@ export function seaweedClient(url) {
 
 /**
  * Starts SeaweedFS on free loopback ports: S3, which checks signatures, and an Iceberg REST catalog.
+ * For about 15 seconds after its first write it holds back further ones, which no flag prevents.
  * The URL is S3's, with the keys as its user and password, and the catalog's as `?catalog=`.
  */
 export async function startSeaweed() {

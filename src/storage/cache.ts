@@ -67,6 +67,11 @@ export class FileCache implements AsyncDisposable {
     }
   }
 
+  /** Gives a file that is here a second key. */
+  alias(key: string, of: string): Promise<void> {
+    return this.offer(key, join(this.#files, nameFor(of)));
+  }
+
   async forget(key: string): Promise<void> {
     await rm(join(this.#files, nameFor(key)), { force: true }).catch(() => undefined);
   }

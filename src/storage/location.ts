@@ -1,3 +1,4 @@
+import type { Dataset } from "../model/dataset.ts";
 import { RowprintError } from "../model/errors.ts";
 
 const S3_URL = /^s3[an]?:\/\/([^/]*)\/?(.*)$/is;
@@ -23,4 +24,22 @@ export function parseS3(location: string): S3Address {
 
 export function formatS3({ bucket, key }: S3Address): string {
   return `s3://${bucket}/${key}`;
+}
+
+/** One spelling of a file or folder: `s3://`, and no slash at the end. */
+export function normaliseS3(location: string): string {
+  return formatS3(parseS3(location)).replace(/\/+$/, "");
+}
+
+/** As OpenLineage names it. */
+export function datasetAt(location: string): Dataset {
+  if (!isS3(location)) return { namespace: "file", name: location };
+  const { bucket, key } = parseS3(normaliseS3(location));
+  return { namespace: `s3://${bucket}`, name: key || "/" };
+}
+
+/** The reverse of `datasetAt`; undefined for what is no file or folder. */
+export function locationOf({ namespace, name }: Dataset): string | undefined {
+  if (isS3(namespace)) return normaliseS3(`${namespace}/${name}`);
+  return namespace === "file" ? name : undefined;
 }

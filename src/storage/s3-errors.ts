@@ -19,13 +19,15 @@ export function statusOf(error: unknown): number | undefined {
   return undefined;
 }
 
+export function isMissing(error: unknown): boolean {
+  return error instanceof Error && error.name === "NoSuchKey";
+}
+
 function hintFor(name: string, status: number, action: Action, location: string): string {
   const { bucket } = parseS3(location);
   switch (name) {
     case "NoSuchBucket":
       return `Create the bucket ${bucket}, or check its name and AWS_ENDPOINT_URL.`;
-    case "NoSuchKey":
-      return "Check the path, and that nothing else removes files there.";
     case "InvalidAccessKeyId":
     case "SignatureDoesNotMatch":
       return `Check ${KEYS}, and that they are for this server.`;

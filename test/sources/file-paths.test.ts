@@ -53,8 +53,8 @@ test("other spreadsheets and URLs are refused, with a way out", async () => {
   await expect(readOne("t.zip", "PK\x03\x04")).rejects.toMatchObject(
     failure("source", /zip/, /Unpack/),
   );
-  await expect(createFiles().open("s3://bucket/t.csv")).rejects.toMatchObject(
-    failure("manifest", /s3:/),
+  await expect(createFiles().open("gs://bucket/t.csv")).rejects.toMatchObject(
+    failure("manifest", /gs:/, /s3:/),
   );
 });
 

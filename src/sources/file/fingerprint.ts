@@ -10,9 +10,13 @@ export function digestOf(hash: Hash): string {
   return hash.digest().toString("base64url", 0, 15);
 }
 
+export function shortDigest(text: string): string {
+  return digestOf(newHash().update(text)).slice(0, 12);
+}
+
 /** Changes with any write: a program can set the modified time back, but not the changed time. */
 export function stampOf({ size, mtimeNs, ctimeNs, ino }: BigIntStats): string {
-  return digestOf(newHash().update(`${size} ${mtimeNs} ${ctimeNs} ${ino}`)).slice(0, 12);
+  return shortDigest(`${size} ${mtimeNs} ${ctimeNs} ${ino}`);
 }
 
 /** Empty if the file is so fresh that another write could fall in the same tick of its clock. */

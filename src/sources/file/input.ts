@@ -22,9 +22,19 @@ export function changedWhileRead(path: string): RowprintError {
   });
 }
 
+/** What a download knows of the file that it is a copy of. */
+interface Original {
+  path: string;
+  stamp: string;
+  modifiedAt: Date;
+}
+
 /** An open file, up to the size that it had when opened. It can be read many times. */
 export class Input implements Disposable {
+  /** As its user knows it. */
   readonly path: string;
+  readonly localPath: string;
+  readonly modifiedAt: Date;
   readonly stats: BigIntStats;
   /** What to remember the file by, as it was when opened. */
   readonly stamp: string;
@@ -33,20 +43,22 @@ export class Input implements Disposable {
   #firstRead: Buffer = Buffer.alloc(0);
   #isClosed = false;
 
-  private constructor(path: string, descriptor: number, signal: AbortSignal) {
-    this.path = path;
+  private constructor(path: string, descriptor: number, signal: AbortSignal, original?: Original) {
+    this.path = original?.path ?? path;
+    this.localPath = path;
     this.stats = fstatSync(descriptor, { bigint: true });
-    this.stamp = lastingStampOf(this.stats);
+    this.stamp = original?.stamp ?? lastingStampOf(this.stats);
+    this.modifiedAt = original?.modifiedAt ?? this.stats.mtime;
     this.descriptor = descriptor;
     this.signal = signal;
   }
 
-  static async open(path: string, signal: AbortSignal): Promise<Input> {
+  static async open(path: string, signal: AbortSignal, original?: Original): Promise<Input> {
     const descriptor = await openFile(path, "r").catch((error: unknown) => {
       throw unreadable(path, error);
     });
     try {
-      const input = new Input(path, descriptor, signal);
+      const input = new Input(path, descriptor, signal, original);
       input.#firstRead = await input.#readAt(0);
       return input;
     } catch (error) {

@@ -2,22 +2,23 @@ import type { BigIntStats } from "node:fs";
 import { stat } from "node:fs/promises";
 import { basename, dirname, join, posix, resolve, sep } from "node:path";
 import picomatch from "picomatch";
-import { glob } from "tinyglobby";
 import { hasCode, messageOf, RowprintError } from "../../model/errors.ts";
 import { formatFromName, GZIP_EXTENSION } from "./formats.ts";
 
 /** What a `path` turned out to mean. */
 export interface Selection {
   kind: "file" | "folder" | "glob";
-  /** Absolute. Files are named from here. */
+  /** An absolute path or an `s3://` URL. Files are named from here. */
   root: string;
   /** The file's name, or a glob below the root. */
   pattern: string;
 }
 
-export interface ListedFile {
-  name: string;
-  stats: BigIntStats;
+/** While a workbook is open, Excel keeps a lock file beside it. */
+export const IGNORED = ["**/~$*"];
+
+export function isGlob(step: string): boolean {
+  return /[*?]|\[.+\]|\{.+\}/.test(step) && picomatch.scan(step).isGlob;
 }
 
 export function normalisePath(path: string): string {
@@ -54,7 +55,6 @@ export async function select(folder: string, path: string): Promise<Selection> {
 
   // Folders that exist are taken literally, whatever characters their names hold.
   const parts = path.split("/");
-  const isGlob = (part: string) => /[*?]|\[.+\]|\{.+\}/.test(part) && picomatch.scan(part).isGlob;
   for (const [index, part] of parts.entries()) {
     if (!isGlob(part)) continue;
     const root = resolve(folder, parts.slice(0, index).join("/") + (index > 0 ? "/" : ""));
@@ -66,30 +66,15 @@ export async function select(folder: string, path: string): Promise<Selection> {
   });
 }
 
-/** The selected files in order of their names, and those in a folder that do not look like data. */
-export async function list(
-  selection: Selection,
-): Promise<{ files: ListedFile[]; other: string[] }> {
-  const { kind, root, pattern } = selection;
-  const found = kind === "file" ? [pattern] : await match(root, pattern);
+/** The files in order of their names, and those in a folder that do not look like data. */
+export function sortOut({ kind }: Selection, found: string[]): { data: string[]; other: string[] } {
   const isData = (name: string) =>
     kind !== "folder" || (formatFromName(name) !== undefined && !/(^|\/)_/.test(name));
-  const files = await Promise.all(
-    found.filter(isData).map(async (name) => {
-      const path = join(root, name);
-      const stats = await stat(path, { bigint: true }).catch((error: unknown) => {
-        throw unreadable(path, error);
-      });
-      return { name, stats };
-    }),
-  );
-  return { files, other: found.filter((name) => !isData(name) && basename(name) !== "_SUCCESS") };
-}
-
-async function match(root: string, pattern: string): Promise<string[]> {
-  // While a workbook is open, Excel keeps a lock file beside it.
-  const ignore = ["**/~$*"];
-  return (await glob(pattern, { cwd: root, expandDirectories: false, ignore })).toSorted();
+  const names = found.toSorted();
+  return {
+    data: names.filter(isData),
+    other: names.filter((name) => !isData(name) && basename(name) !== "_SUCCESS"),
+  };
 }
 
 /** A file's name without extensions; a glob's literal stem, or else its folder's name. */

@@ -34,7 +34,7 @@ export async function parquetBatch(
   file: string,
   folder: SpoolFolder,
 ): Promise<ParquetBatch> {
-  if (!input.isGzip) return { format: "parquet", path: input.path, file };
+  if (!input.isGzip) return { format: "parquet", path: input.localPath, file };
   const path = folder.newPath();
   await writeFile(path, input.bytes(), { mode: 0o600 });
   return { format: "parquet", path, file };

@@ -1,5 +1,4 @@
 import { statSync } from "node:fs";
-import { join } from "node:path";
 import { z } from "zod";
 import type { Json } from "../../model/json.ts";
 import type { Batch } from "../batch.ts";
@@ -8,8 +7,8 @@ import type { Read, ReadRequest, SourceContext } from "../source.ts";
 import { Batcher } from "./batcher.ts";
 import { stampOf } from "./fingerprint.ts";
 import { formatFromName, isWorkbook, refuseForeign } from "./formats.ts";
-import { changedWhileRead, Input } from "./input.ts";
-import type { ListedFile } from "./listing.ts";
+import type { ListedFile, Listing } from "./files.ts";
+import { changedWhileRead, type Input } from "./input.ts";
 import type { FileOptions } from "./options.ts";
 import { markParquet, PARQUET_SIGNATURE, parquetBatch } from "./parquet-file.ts";
 import { type Mark, readPosition, writePosition } from "./position.ts";
@@ -27,10 +26,10 @@ function intoChunks(files: ListedFile[]): string[][] {
   const chunks: string[][] = [];
   let chunk: string[] = [];
   let bytes = 0;
-  for (const { name, stats } of files) {
+  for (const file of files) {
     if (chunk.length === 0) chunks.push(chunk);
-    chunk.push(name);
-    bytes += Number(stats.size);
+    chunk.push(file.name);
+    bytes += file.bytes;
     if (bytes >= CHUNK_BYTES || chunk.length >= CHUNK_FILES) [chunk, bytes] = [[], 0];
   }
   return chunks;
@@ -39,10 +38,9 @@ function intoChunks(files: ListedFile[]): string[][] {
 /** The files that may hold something new. A file's mark is made from what was really read. */
 export class FileRead implements Read {
   readonly chunks: string[][];
-  readonly #root: string;
+  readonly #listing: Listing;
   readonly #options: FileOptions;
   readonly #replaces: boolean;
-  readonly #signal: AbortSignal;
   readonly #warn: Warn;
   readonly #changes: DebeziumReader | undefined;
   readonly #earlier: Map<string, Mark>;
@@ -51,33 +49,28 @@ export class FileRead implements Read {
   readonly #readInPlace = new Map<string, string>();
 
   constructor(
-    root: string,
-    files: ListedFile[],
+    listing: Listing,
     options: FileOptions,
     request: ReadRequest,
     context: SourceContext,
   ) {
-    this.#root = root;
+    this.#listing = listing;
     this.#options = options;
     this.#replaces = request.replaces;
-    this.#signal = context.signal;
     this.#warn = limitWarnings((message) => context.warn(message));
     this.#changes =
       options.format === "debezium" ? new DebeziumReader(request.key ?? []) : undefined;
     this.#earlier = readPosition(request.position);
     this.#marks = new Map(this.#earlier);
     this.chunks = intoChunks(
-      files.filter(
-        ({ name, stats }) =>
-          !this.#earlier.has(name) || this.#earlier.get(name)?.stamp !== stampOf(stats),
-      ),
+      listing.files.filter(({ name, stamp }) => this.#earlier.get(name)?.stamp !== stamp),
     );
   }
 
   async *fetch(chunk: Json, folder: SpoolFolder): AsyncGenerator<Batch> {
     const batcher = new Batcher(folder);
-    for (const name of Chunk.parse(chunk)) {
-      using input = await Input.open(join(this.#root, name), this.#signal);
+    for await (const opened of this.#listing.open(Chunk.parse(chunk), folder)) {
+      const { name, input } = opened;
       const isSheet = isWorkbook(input.path, input.head, this.#options.format);
       if (!isSheet) refuseForeign(input.path, input.head);
       const earlier = this.#earlier.get(name);
@@ -85,7 +78,8 @@ export class FileRead implements Read {
         const mark = await markParquet(input);
         this.#marks.set(name, mark);
         if (mark.digest === earlier?.digest) continue;
-        this.#readInPlace.set(input.path, stampOf(input.stats));
+        if (input.localPath === input.path) this.#readInPlace.set(input.path, stampOf(input.stats));
+        opened.isKept = !input.isGzip;
         yield* batcher.finish();
         yield await parquetBatch(input, name, folder);
       } else {

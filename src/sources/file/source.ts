@@ -1,15 +1,12 @@
-import { join } from "node:path";
 import { normalizeEncoding } from "@exodus/bytes/encoding.js";
 import { RowprintError } from "../../model/errors.ts";
+import { datasetAt, isS3, normaliseS3 } from "../../storage/location.ts";
 import type { Read, ReadRequest, Source, SourceContext, Stream } from "../source.ts";
+import { findFiles } from "./find.ts";
 import { formatFromName, refuseSpreadsheet } from "./formats.ts";
-import { defaultName, list, normalisePath, select, type Selection } from "./listing.ts";
+import { defaultName, normalisePath } from "./listing.ts";
 import type { FileOptions } from "./options.ts";
 import { FileRead } from "./read.ts";
-
-function fullName({ kind, root, pattern }: Selection): string {
-  return normalisePath(kind === "folder" ? root : join(root, pattern));
-}
 
 export class FileSource implements Source {
   readonly #folder: string;
@@ -19,9 +16,9 @@ export class FileSource implements Source {
 
   constructor(folder: string, path: string, options: FileOptions, context: SourceContext) {
     const scheme = /^([a-z][\w+.-]+):\/\//i.exec(path)?.[1];
-    if (scheme) {
-      throw new RowprintError("manifest", `The file source cannot read ${scheme}:// URLs yet`, {
-        hint: "Copy the files to this machine, and give their path.",
+    if (scheme && !isS3(path)) {
+      throw new RowprintError("manifest", `The file source cannot read ${scheme}:// URLs`, {
+        hint: "Give a local path or an s3:// URL. For another store that speaks S3, set AWS_ENDPOINT_URL.",
       });
     }
     if (
@@ -38,20 +35,20 @@ export class FileSource implements Source {
     }
     refuseSpreadsheet(path);
     this.#folder = folder;
-    this.#path = normalisePath(path);
+    this.#path = isS3(path) ? normaliseS3(path) : normalisePath(path);
     this.#options = options;
     this.#context = context;
   }
 
   async discover(): Promise<Stream[]> {
-    const selection = await select(this.#folder, this.#path);
+    const { selection, location } = await findFiles(this.#folder, this.#path, this.#context.signal);
     const format = this.#options.format ?? formatFromName(selection.pattern) ?? "data";
     return [
       {
         kind: "records",
         defaultName: defaultName(selection),
         address: this.#path,
-        dataset: { namespace: "file", name: fullName(selection) },
+        dataset: datasetAt(location),
         description: `${format} ${selection.kind === "file" ? "file" : "files"}`,
         primaryKey: [],
       },
@@ -59,9 +56,10 @@ export class FileSource implements Source {
   }
 
   async plan(_stream: Stream, request: ReadRequest): Promise<Read> {
-    const selection = await select(this.#folder, this.#path);
-    const { files, other } = await list(selection);
-    const where = fullName(selection);
+    const found = await findFiles(this.#folder, this.#path, this.#context.signal);
+    const { selection, location: where } = found;
+    const listing = await found.list();
+    const { files, other } = listing;
     if (other.length > 0) {
       const names =
         other.slice(0, 5).join(", ") + (other.length > 5 ? ` and ${other.length - 5} more` : "");
@@ -79,6 +77,6 @@ export class FileSource implements Source {
       }
       this.#context.warn(`${problem}.`);
     }
-    return new FileRead(selection.root, files, this.#options, request, this.#context);
+    return new FileRead(listing, this.#options, request, this.#context);
   }
 }

@@ -41,7 +41,7 @@ export async function* readTextFile(file: TextFile, batcher: Batcher): AsyncGene
     isSheet: file.isSheet,
     loaded: kept?.length ?? 0,
     maxRecordBytes: options.max_record_bytes,
-    awaitsRest: !file.replaces && Date.now() - Number(input.stats.mtimeMs) < WRITER_PATIENCE_MS,
+    awaitsRest: !file.replaces && Date.now() - input.modifiedAt.getTime() < WRITER_PATIENCE_MS,
     warn: file.warn,
   });
 
