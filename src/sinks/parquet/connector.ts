@@ -1,13 +1,19 @@
 import { resolve } from "node:path";
 import { z } from "zod";
+import { isS3, normaliseS3 } from "../../storage/location.ts";
 import type { SinkConnector } from "../sink.ts";
 import { PartitionBy } from "../partitioning.ts";
 
 const keys = z.strictObject({
   path: z
     .string()
-    .regex(/^(?!\w+:\/\/)./, "must be a local folder")
-    .describe("The folder that holds a folder for each table; it is created if missing"),
+    .regex(
+      /^(?:(?!\w+:\/\/).|s3[an]?:\/\/[\w.-]+(?:\/|$))/,
+      "must be a local folder, or s3://BUCKET/PREFIX",
+    )
+    .describe(
+      "The folder, or `s3://` prefix, that holds a folder for each table; it is created if missing",
+    ),
 });
 
 const options = z.strictObject({
@@ -16,8 +22,8 @@ const options = z.strictObject({
   ),
 });
 
-/** A URL, or a name that promises one file of another kind. */
-const NOT_A_FOLDER = /^\w+:\/\/|\.(csv|tsv|jsonl?|ndjson|xlsx|gz|sqlite3?|ya?ml)$/i;
+/** A URL but S3's, or a name that promises one file of another kind. */
+const NOT_A_FOLDER = /^(?!s3[an]?:)\w+:\/\/|\.(csv|tsv|jsonl?|ndjson|xlsx|gz|sqlite3?|ya?ml)$/i;
 
 export const parquet: SinkConnector = {
   keys,
@@ -25,9 +31,10 @@ export const parquet: SinkConnector = {
   keysFor: (location) => (NOT_A_FOLDER.test(location) ? undefined : { path: location }),
   async open(spec, context) {
     const { ParquetSink } = await import("./sink.ts");
+    const { path } = keys.parse(spec.keys);
     return new ParquetSink(
-      resolve(spec.folder, keys.parse(spec.keys).path),
-      options.parse(spec.options).partition_by ?? [],
+      isS3(path) ? normaliseS3(path) : resolve(spec.folder, path),
+      { partitionBy: options.parse(spec.options).partition_by ?? [], adopt: spec.adopt },
       context,
     );
   },

@@ -1,13 +1,16 @@
-import { copyFile, link, mkdir, readdir, rename, rm, stat } from "node:fs/promises";
+import { link, mkdir, readdir, rename, rm, stat } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { syncPath } from "../../engine/durable.ts";
 import { noRows, PARQUET_OPTIONS, selectRows, writeRows } from "../../engine/rows.ts";
 import type { Session } from "../../engine/session.ts";
 import { nameList, quoteText, readParquet, type Sql } from "../../engine/sql.ts";
 import { formatCount } from "../../model/counts.ts";
-import { hasCode, RowprintError } from "../../model/errors.ts";
+import { RowprintError } from "../../model/errors.ts";
 import type { Column } from "../../model/types.ts";
+import { linkOrCopy } from "../../storage/local.ts";
+import { isS3 } from "../../storage/location.ts";
 import { folderOf, type Level, type LiveFile } from "./partitions.ts";
+import type { TableFiles } from "./table-folder.ts";
 
 export const FULL_FILE_BYTES = 128 * 2 ** 20;
 const MOST_PARTITIONS = 10_000;
@@ -28,10 +31,10 @@ export class FileWriter {
   readonly #folder: string;
   readonly #columns: Column[];
   readonly #levels: Level[];
-  readonly #files: Omit<LiveFile, "path">[] = [];
+  readonly #files: TableFiles["files"] = [];
   readonly #folders = new Set<string>();
 
-  /** The folder's parent is named after the load, as are new files, so that no name is used twice. */
+  /** The folder's parent is named after the version, as are new files, so that no name is used twice. */
   constructor(db: Session, folder: string, columns: Column[], levels: Level[]) {
     this.#db = db;
     this.#folder = folder;
@@ -52,10 +55,10 @@ export class FileWriter {
     return path;
   }
 
-  /** A file of the version before. */
-  async keep({ path, ...file }: LiveFile): Promise<void> {
-    await link(path, await this.#pathOf(file.name));
-    this.#files.push(file);
+  /** A file of the version before. On S3 it stays where it is. */
+  async keep({ path, name, rows, partition }: LiveFile): Promise<void> {
+    if (!isS3(path)) await link(path, await this.#pathOf(name));
+    this.#files.push({ name, rows, partition });
   }
 
   async #add(partition: Partition, place: (path: string) => Promise<unknown>): Promise<void> {
@@ -75,12 +78,7 @@ export class FileWriter {
 
   /** A staged file that has just the table's columns, which is not partitioned. */
   take(staged: string): Promise<void> {
-    return this.#add([], (path) =>
-      link(staged, path).catch((error: unknown) => {
-        if (hasCode(error, "EXDEV")) return copyFile(staged, path);
-        throw error;
-      }),
-    );
+    return this.#add([], (path) => linkOrCopy(staged, path));
   }
 
   async write(rows: Sql): Promise<void> {
@@ -140,7 +138,7 @@ export class FileWriter {
     return texts.map(([json]) => JSON.parse(json ?? "") as Partition);
   }
 
-  async finish(): Promise<Omit<LiveFile, "path">[]> {
+  async finish(): Promise<TableFiles["files"]> {
     // An empty table still shows its columns to a glob.
     if (this.#files.length === 0)
       await this.#add([], (path) =>

@@ -1,9 +1,6 @@
-import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { glob } from "tinyglobby";
 import { crashPoint } from "../../engine/crash-point.ts";
-import { listFolder } from "../../engine/durable.ts";
 import type { Session } from "../../engine/session.ts";
 import { literalPath, type Sql, textList } from "../../engine/sql.ts";
 import { formatTable, type TableName } from "../../model/dataset.ts";
@@ -13,6 +10,8 @@ import { NO_STATE, type TableState } from "../../model/table-state.ts";
 import type { StoredTable, Target } from "../../model/target.ts";
 import { type Column, parseType } from "../../model/types.ts";
 import { changesColumns, evolvedColumns } from "../../shape/evolution.ts";
+import { mentions } from "../../shape/sql-names.ts";
+import { inParallel } from "../../storage/parallel.ts";
 import { engineQueries, type Queries } from "../queries.ts";
 import {
   type Commit,
@@ -21,9 +20,17 @@ import {
   type TableChange,
   targetChanged,
 } from "../sink.ts";
-import { type CommitRecord, type TableFiles, TableFolder } from "./table-folder.ts";
+import type { LiveFile } from "./partitions.ts";
+import type { CommitRecord, Lake, TableFiles, TableFolder } from "./table-folder.ts";
 import { type Contents, joinable, readSaved, writeVersion } from "./version.ts";
-import { exposeFolder } from "./views.ts";
+import { Views } from "./views.ts";
+
+const PARALLEL_TABLES = 16;
+
+export interface FolderSettings {
+  partitionBy: string[];
+  adopt: boolean;
+}
 
 function filesNamed(record: CommitRecord | undefined, { name }: TableName): TableFiles | undefined {
   return record?.tables.find((table) => table.name === name);
@@ -49,41 +56,36 @@ function changesAnything({ changes, evolution }: TableChange): boolean {
 
 export class OpenFolder implements OpenSink {
   readonly db: Session;
-  readonly #root: string;
+  readonly #lake: Lake;
   readonly #partitionBy: string[];
+  readonly #adopts: boolean;
   readonly #mayWrite: boolean;
-  readonly #warn: (message: string) => void;
 
-  constructor(
-    db: Session,
-    { root, partitionBy }: { root: string; partitionBy: string[] },
-    mayWrite: boolean,
-    warn: (message: string) => void,
-  ) {
+  constructor(db: Session, lake: Lake, { partitionBy, adopt }: FolderSettings, mayWrite: boolean) {
     this.db = db;
-    this.#root = root;
+    this.#lake = lake;
     this.#partitionBy = partitionBy;
+    this.#adopts = adopt;
     this.#mayWrite = mayWrite;
-    this.#warn = warn;
   }
 
   async states() {
-    const states = [];
-    for (const folder of await TableFolder.list(this.#root)) {
+    const states = await inParallel(await this.#lake.folders(), PARALLEL_TABLES, async (folder) => {
       const record = await folder.latest();
-      if (record) states.push({ table: folder.table, state: record.state });
-    }
-    return states;
+      return record ? [{ table: folder.table, state: record.state }] : [];
+    });
+    return states.flat();
   }
 
   async describe(table: TableName): Promise<Target> {
-    const folder = new TableFolder(this.#root, table);
+    const folder = this.#lake.folder(table);
     const record = await folder.latest();
     const state = record?.state ?? NO_STATE;
     const children = state.children.map(({ name }) => storedTable(record, { ...table, name }));
     if (record?.version_folder) return { ...storedTable(record, table), state, children };
     await this.#refuseNesting(table);
-    const rows = await this.#foreignRows(folder);
+    // Without `adopt` the load will be refused, which is not worth a download of the table.
+    const rows = await this.#foreignRows(folder, this.#adopts ? "all" : "any");
     const found = rows ? await this.db.describe(`from ${rows}`) : [];
     const columns = found.map(({ name, nativeType }) => ({
       name,
@@ -97,23 +99,23 @@ export class OpenFolder implements OpenSink {
   async #refuseNesting(table: TableName): Promise<void> {
     const isInside = (inner: TableName, outer: TableName) =>
       outer.schema === "" && outer.name === inner.schema;
-    const other = (await TableFolder.list(this.#root)).find(
+    const other = (await this.#lake.folders()).find(
       (each) => isInside(each.table, table) || isInside(table, each.table),
     );
     if (!other) return;
     throw new RowprintError(
       "sink",
-      `The tables ${formatTable(table)} and ${formatTable(other.table)} would share a folder in ${this.#root}`,
+      `The tables ${formatTable(table)} and ${formatTable(other.table)} would share a folder in ${this.#lake.root}`,
       {
         hint: "Give sink.table a name that is not also a schema's.",
       },
     );
   }
 
-  async #foreignRows(folder: TableFolder): Promise<Sql | undefined> {
-    const paths = await glob("**/*.parquet", { cwd: folder.path, absolute: true });
+  async #foreignRows(folder: TableFolder, amount: "all" | "any" = "all"): Promise<Sql | undefined> {
+    const paths = await folder.foreignFiles(amount);
     return paths.length > 0
-      ? `read_parquet(${textList(paths.toSorted().map(literalPath))}, union_by_name = true)`
+      ? `read_parquet(${textList(paths.map(literalPath))}, union_by_name = true)`
       : undefined;
   }
 
@@ -127,77 +129,76 @@ export class OpenFolder implements OpenSink {
       return adopted ? { adopted } : { files: [] };
     }
     const saved = filesNamed(record, table);
-    const files = saved ? folder.filesOf(record, saved) : [];
-    const missing = files.find(({ path }) => !existsSync(path));
-    if (!missing) return { files, saved };
-    throw new RowprintError(
-      "state",
-      `A file of ${formatTable(table)} is missing: ${missing.path}`,
-      {
-        hint: "Restore it, or load the table again with --full-refresh.",
-      },
-    );
+    return { files: saved ? await folder.files(record, saved) : [], saved };
   }
 
   async rows(target: Target, { table }: StoredTable = target): Promise<Sql> {
-    const folder = new TableFolder(this.#root, target.table);
+    const folder = this.#lake.folder(target.table);
     const contents = await this.#contents(folder, await folder.latest(), table);
     return "adopted" in contents
       ? contents.adopted
-      : readSaved(contents.files, contents.saved ?? { columns: [], partition_by: [] });
+      : readSaved(
+          await folder.readable(contents.files),
+          contents.saved ?? { columns: [], partition_by: [] },
+        );
   }
 
   async tableNames(schema: string): Promise<string[]> {
-    // A table's link comes after its commit, and so may be missing.
+    // A table's folder comes after its commit, and so may be missing.
     const saved = (await this.states()).filter(({ table }) => table.schema === schema);
     const names = saved.flatMap(({ table, state }) =>
       [table, ...state.children].map(({ name }) => name),
     );
-    return [...names, ...(await TableFolder.namesIn(this.#root, schema))];
+    return [...names, ...(await this.#lake.namesIn(schema))];
   }
 
   async countRows(target: Target): Promise<number> {
-    const record = await new TableFolder(this.#root, target.table).latest();
+    const record = await this.#lake.folder(target.table).latest();
     const saved = filesNamed(record, target.table);
     if (saved) return saved.files.reduce((sum, { rows }) => sum + rows, 0);
     return target.hasRows ? this.db.count(`select count(*) from ${await this.rows(target)}`) : 0;
   }
 
   async countFiles({ table }: Target) {
-    const folder = new TableFolder(this.#root, table);
+    const folder = this.#lake.folder(table);
     const record = await folder.latest();
-    const tables = record?.tables.map((saved) => folder.filesOf(record, saved)) ?? [];
+    const tables = await Promise.all(
+      record?.tables.map((saved) => folder.files(record, saved)) ?? [],
+    );
     return { all: tables.flat().length, joinable: tables.flatMap(joinable).length };
   }
 
   async commit(commit: Commit): Promise<void> {
     const { target, state, load } = commit;
-    const folder = new TableFolder(this.#root, target.table);
+    const folder = this.#lake.folder(target.table);
     const current = await folder.latest();
     if ((current?.state.version ?? 0) !== target.state.version) throw targetChanged(target.table);
     const record = { load, state, ...(await this.#writeVersion(folder, current, commit)) };
+    const isNew = record.version_folder !== (current?.version_folder ?? null);
     if (commit.inspect) {
-      await exposeFolder(this.db, this.#root, commit.ledgerTable, { folder, record });
+      const views = await Views.open(this.db, this.#lake, commit.ledgerTable, { folder, record });
+      await views.fill(commit.inspect.reads);
       record.load = await commit.inspect.run().catch(async (error: unknown) => {
-        await folder.discard(load.load_id);
+        if (isNew) await folder.discard(record.version_folder ?? "");
         throw error;
       });
     }
+    if (isNew) await folder.upload?.(record);
     crashPoint("before_commit");
     await folder.addRecord(record);
     crashPoint("before_publish");
-    await this.#publish(folder, record);
+    await folder.publish(record);
     await folder.tidy(record);
   }
 
   async saveStates(states: { table: TableName; state: TableState }[]): Promise<void> {
     for (const { table, state } of states) {
-      const folder = new TableFolder(this.#root, table);
+      const folder = this.#lake.folder(table);
       const current = await folder.latest();
       if (current?.state.version !== state.version - 1) throw targetChanged(table);
       const record = { ...current, load: null, state };
       await folder.addRecord(record);
-      await this.#publish(folder, record);
+      await folder.publish(record);
       await folder.tidy(record);
     }
   }
@@ -220,7 +221,7 @@ export class OpenFolder implements OpenSink {
       const { version_folder = null, previous_folder = null, tables = [] } = current ?? {};
       return { version_folder, previous_folder, tables };
     }
-    if (!isOurs && !commit.adopt && (await listFolder(folder.path)).length > 0) {
+    if (!isOurs && !commit.adopt && (await folder.isOccupied())) {
       throw new RowprintError(
         "sink",
         `${folder.path} already holds files that rowprint did not write`,
@@ -229,6 +230,7 @@ export class OpenFolder implements OpenSink {
         },
       );
     }
+    const version_folder = await folder.startVersion(load.load_id);
     const tables: TableFiles[] = [];
     for (const { change, columns } of changed) {
       const { table } = change.target;
@@ -237,10 +239,11 @@ export class OpenFolder implements OpenSink {
         : await this.#contents(folder, current, table);
       const partition_by = table.name === target.table.name ? this.#partitionBy : [];
       const version = {
-        folder: folder.filesPath(load.load_id, table.name),
+        folder: folder.filesPath(version_folder, table.name),
         columns,
         partition_by,
         compacts,
+        readable: (files: LiveFile[]) => folder.readable(files),
       };
       tables.push({
         name: table.name,
@@ -250,10 +253,10 @@ export class OpenFolder implements OpenSink {
       });
     }
     const keepsFiles = tables.some(({ files }) =>
-      files.some(({ name }) => !basename(name).startsWith(load.load_id)),
+      files.some(({ name }) => !basename(name).startsWith(version_folder)),
     );
     const previous_folder = keepsFiles ? (current?.version_folder ?? null) : null;
-    return { version_folder: load.load_id, previous_folder, tables };
+    return { version_folder, previous_folder, tables };
   }
 
   #columnsAfter({ target, evolution, changes }: TableChange, isOurs: boolean): Column[] {
@@ -271,32 +274,32 @@ export class OpenFolder implements OpenSink {
     });
   }
 
-  async #publish(folder: TableFolder, record: CommitRecord): Promise<void> {
-    const movedTo = await folder.publish(record);
-    if (movedTo)
-      this.#warn(
-        `The files that were in ${folder.path} are kept in ${movedTo}. Delete them when you no longer need them.`,
-      );
-  }
-
   async findCommitted({
     load_id,
     target_schema,
     target_table,
   }: LoadOfTable): Promise<Load | undefined> {
-    const folder = new TableFolder(this.#root, { schema: target_schema, name: target_table });
+    const folder = this.#lake.folder({ schema: target_schema, name: target_table });
+    if (this.#mayWrite) await folder.shutOut?.(load_id);
     const latest = await folder.latest();
-    // Its process may have died between the record and the link.
-    if (latest && this.#mayWrite) await this.#publish(folder, latest);
+    // Its process may have died between the commit and showing it.
+    if (latest && this.#mayWrite) await folder.publish(latest);
     return folder.findLoad(load_id);
   }
 
   async queries(ledgerTable: string): Promise<Queries> {
-    await this.exposeTables(ledgerTable);
-    return engineQueries(this.db);
+    const views = await Views.open(this.db, this.#lake, ledgerTable);
+    const queries = engineQueries(this.db);
+    const fillFor = (query: string) => views.fill((name) => mentions(query, name));
+    return {
+      ...queries,
+      describe: (query) => fillFor(query).then(() => queries.describe(query)),
+      spool: (query, ...rest) => fillFor(query).then(() => queries.spool(query, ...rest)),
+      load: (query) => fillFor(query).then(() => queries.load(query)),
+    };
   }
 
-  exposeTables(ledgerTable: string): Promise<void> {
-    return exposeFolder(this.db, this.#root, ledgerTable);
+  async exposeTables(ledgerTable: string, willRead: (name: string) => boolean): Promise<void> {
+    await (await Views.open(this.db, this.#lake, ledgerTable)).fill(willRead);
   }
 }

@@ -25,6 +25,7 @@ export interface Level {
 /** A data file, and the values of the folders above it. */
 export interface LiveFile {
   path: string;
+  bytes: number;
   name: string;
   rows: number;
   partition: (string | null)[];

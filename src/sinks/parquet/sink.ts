@@ -1,16 +1,18 @@
-import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { tryFileLock } from "../../engine/file-lock.ts";
 import { parquetType } from "../../engine/rows.ts";
 import type { Dataset, TableName } from "../../model/dataset.ts";
-import { messageOf, RowprintError } from "../../model/errors.ts";
 import { isInstant } from "../../model/types.ts";
 import { forElementsToo } from "../../shape/faults.ts";
+import { datasetAt, isS3 } from "../../storage/location.ts";
 import type { OpenSink, Sink, SinkContext } from "../sink.ts";
-import { OpenFolder } from "./open-folder.ts";
-import { METADATA_FOLDER, TableFolder } from "./table-folder.ts";
+import { tablePath } from "./layout.ts";
+import { openLocalLake } from "./local-lake.ts";
+import { type FolderSettings, OpenFolder } from "./open-folder.ts";
+import { type Lake, Overtaken } from "./table-folder.ts";
 
-const LOCK_POLL_MS = 20;
+/** Each lost race is another writer's commit, so this many may go first. */
+const MOST_ATTEMPTS = 20;
+const PAUSE_MS = 50;
 
 /** DuckDB would write these as numbers that every other reader takes for real times. */
 const limit = forElementsToo(({ type }, value) => {
@@ -32,62 +34,46 @@ export class ParquetSink implements Sink {
   readonly storedType = parquetType;
   readonly limit = limit;
   readonly #root: string;
-  readonly #partitionBy: string[];
+  readonly #settings: FolderSettings;
   readonly #context: SinkContext;
 
-  constructor(root: string, partitionBy: string[], context: SinkContext) {
-    this.id = `file://${root}`;
+  /** `root` is an absolute path, or an `s3://` URL with no slash at its end. */
+  constructor(root: string, settings: FolderSettings, context: SinkContext) {
+    this.id = isS3(root) ? root : `file://${root}`;
     this.#root = root;
-    this.#partitionBy = partitionBy;
+    this.#settings = settings;
     this.#context = context;
   }
 
   dataset(table: TableName): Dataset {
-    return { namespace: "file", name: new TableFolder(this.#root, table).path };
+    return datasetAt(`${this.#root.replace(/\/$/, "")}/${tablePath(table)}`);
   }
 
+  /** S3 has no lock to wait for: a writer that loses the race starts again from the winner's commit. */
   async use<T>(
     access: "read" | "write",
     work: (open: OpenSink) => Promise<T>,
     signal?: AbortSignal,
   ): Promise<T> {
-    const { engine, warn } = this.#context;
-    using _lock = access === "write" ? await this.#lock(signal) : undefined;
-    return await engine.session(
-      (db) =>
-        work(
-          new OpenFolder(
-            db,
-            { root: this.#root, partitionBy: this.#partitionBy },
-            access === "write",
-            warn,
-          ),
-        ),
-      signal,
-    );
-  }
-
-  /** Only another rowprint's commit can hold it, so the wait needs no limit. */
-  async #lock(signal: AbortSignal | undefined): Promise<Disposable> {
-    for (;;) {
-      const lock = this.#tryLock();
-      if (lock) return lock;
-      await sleep(LOCK_POLL_MS, undefined, { signal });
+    const mayWrite = access === "write";
+    for (let attempt = 1; ; attempt += 1) {
+      try {
+        await using lake = await this.#open(mayWrite, signal);
+        return await this.#context.engine.session(
+          (db) => work(new OpenFolder(db, lake, this.#settings, mayWrite)),
+          signal,
+        );
+      } catch (error) {
+        if (!(error instanceof Overtaken) || attempt === MOST_ATTEMPTS) throw error;
+        await sleep(Math.random() * PAUSE_MS * attempt, undefined, { signal });
+      }
     }
   }
 
-  #tryLock(): Disposable | undefined {
-    try {
-      return tryFileLock(join(this.#root, METADATA_FOLDER, ".lock"));
-    } catch (cause) {
-      throw new RowprintError(
-        "sink",
-        `The folder ${this.#root} cannot be written: ${messageOf(cause)}`,
-        {
-          hint: "Check that sink.path is a folder, and that you may write there.",
-          cause,
-        },
-      );
-    }
+  async #open(mayWrite: boolean, signal: AbortSignal | undefined): Promise<Lake> {
+    const { warn } = this.#context;
+    if (!isS3(this.#root)) return openLocalLake(this.#root, mayWrite, warn, signal);
+    const { S3Lake } = await import("./s3-lake.ts");
+    return new S3Lake(this.#root, warn, signal);
   }
 }

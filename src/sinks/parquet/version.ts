@@ -10,7 +10,7 @@ import { changedKeys, withChanges } from "../changed-rows.ts";
 import type { TableChange } from "../sink.ts";
 import { FileWriter, FULL_FILE_BYTES } from "./file-writer.ts";
 import { levelsOf, type LiveFile, readFiles } from "./partitions.ts";
-import type { TableFiles } from "./table-folder.ts";
+import type { TableFiles, TableFolder } from "./table-folder.ts";
 
 /** A staged file of this size is worth keeping as it is, and `maintain` joins those below the other. */
 const WORTH_TAKING_BYTES = 4 * 2 ** 20;
@@ -26,22 +26,26 @@ export function readSaved(
   return readFiles(files, columns, levelsOf(partition_by, columns));
 }
 
+/** The names of the files that hold a key which the changes touch. */
 async function touchedFiles(
   db: Session,
-  rows: Sql,
+  { files, saved }: { files: LiveFile[]; saved: TableFiles },
   changes: ChangeSet,
-): Promise<Set<string | null>> {
+  readable: TableFolder["readable"],
+): Promise<Set<string>> {
   const keys = changedKeys(changes);
   if (!keys) return new Set();
+  const local = await readable(files);
   const touched = await db.texts(
-    `select distinct "#file" from ${rows} semi join ${keys} using (${nameList(changes.key)})`,
+    `select distinct "#file" from ${readSaved(local, saved)} semi join ${keys} using (${nameList(changes.key)})`,
   );
-  return new Set(touched.flat());
+  const paths = new Set(touched.flat());
+  return new Set(local.filter(({ path }) => paths.has(path)).map(({ name }) => name));
 }
 
 /** Those that have another small file in their partition. */
 export function joinable(files: LiveFile[]): LiveFile[] {
-  const small = files.filter(({ path }) => statSync(path).size < SMALL_FILE_BYTES);
+  const small = files.filter(({ bytes }) => bytes < SMALL_FILE_BYTES);
   const counts = new Map<string, number>();
   const partitionOf = ({ partition }: LiveFile) => JSON.stringify(partition);
   for (const file of small) counts.set(partitionOf(file), (counts.get(partitionOf(file)) ?? 0) + 1);
@@ -53,6 +57,7 @@ interface Version {
   columns: Column[];
   partition_by: string[];
   compacts: boolean;
+  readable: TableFolder["readable"];
 }
 
 /** Keeps the files that the change leaves alone, and gives the rows of the others as they are to be. */
@@ -73,17 +78,18 @@ async function carryOver(
   // Most readers take the columns from the first file, so every file must have them all.
   const isAllNew =
     changesColumns(evolution) || !isDeepStrictEqual(saved.partition_by, version.partition_by);
-  const touched = isAllNew ? undefined : await touchedFiles(db, readSaved(files, saved), changes);
+  const touched = isAllNew
+    ? undefined
+    : await touchedFiles(db, { files, saved }, changes, version.readable);
   const joined = new Set(version.compacts ? joinable(files) : []);
   const rewritten = new Set(
-    files.filter((file) => !touched || touched.has(file.path) || joined.has(file)),
+    files.filter((file) => !touched || touched.has(file.name) || joined.has(file)),
   );
   for (const file of files) if (!rewritten.has(file)) await writer.keep(file);
+  const local = await version.readable([...rewritten]);
   // File by file, a later merge touches as little as this one did.
   const groups =
-    version.compacts || version.partition_by.length > 0
-      ? [[...rewritten]]
-      : [...rewritten].map((file) => [file]);
+    version.compacts || version.partition_by.length > 0 ? [local] : local.map((file) => [file]);
   return groups
     .filter((group) => group.length > 0)
     .map((group) => changed(readSaved(group, saved)));
