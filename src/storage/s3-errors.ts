@@ -37,6 +37,8 @@ function hintFor(name: string, status: number, action: Action, location: string)
     case "AuthorizationHeaderMalformed":
     case "PermanentRedirect":
       return `Set AWS_REGION to the region of the bucket ${bucket}.`;
+    case "NotImplemented":
+      return "Use a store that has more of S3's API. The parquet sink needs conditional writes.";
     case "RequestTimeTooSkewed":
       return "Set this machine's clock.";
     default:

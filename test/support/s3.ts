@@ -47,7 +47,8 @@ function objectsIn(client, Bucket, Prefix) {
     bucket: Bucket,
     /** Such as `s3://bucket/prefix`, with no slash at the end. */
     url: `s3://${Bucket}/${Prefix}`.slice(0, -1),
-    put: (name, Body) => client.send(new PutObjectCommand({ ...at(name), Body })),
+    put: (name, content) =>
+      client.send(new PutObjectCommand({ ...at(name), Body: Buffer.from(content) })),
     remove: (name) => client.send(new DeleteObjectCommand(at(name))),
     async get(name) {
       const { Body } = await client.send(new GetObjectCommand(at(name)));
