@@ -129,7 +129,11 @@ export function buildProgram({ print, perform }: Host): Command {
       perform(async (session) => (await commands.clear()).clear(manifest, flags, session)),
     );
 
-  define("maintain", "Join the small files of a pipeline's Parquet tables", "maintain lake.yaml")
+  define(
+    "maintain",
+    "Compact a pipeline's Parquet and Iceberg tables, and expire old snapshots",
+    "maintain lake.yaml",
+  )
     .addArgument(manifestArgument())
     .addOption(selectOption())
     .action((manifest: string, flags: Flags) =>

@@ -119,7 +119,7 @@ type Source =
     }
   | {
       type: "file";
-      /** A file, a folder of files, or a glob such as `in/** /*.csv` */
+      /** A file, a folder of files, or a glob such as `in/** /*.csv`; on local disk or under `s3://` */
       path: string;
       /** Tells apart shards that share a table name */
       id?: string | number | null | undefined;
@@ -175,7 +175,7 @@ type Source =
     }
   | {
       type?: "file" | null | undefined;
-      /** A file, a folder of files, or a glob such as `in/** /*.csv` */
+      /** A file, a folder of files, or a glob such as `in/** /*.csv`; on local disk or under `s3://` */
       path?: string | null | undefined;
       /** Tells apart shards that share a table name */
       id?: string | number | null | undefined;
@@ -209,8 +209,51 @@ type Sink =
       options?: DuckdbSinkOptions | null | undefined;
     }
   | {
+      type: "iceberg";
+      /** A REST catalog, without /v1 */
+      url?: string | null | undefined;
+      /** In place of `url`: a folder for the embedded catalog and, by default, its tables */
+      path?: string | null | undefined;
+      /** With `url`, the catalog's name for it; with `path`, the folder or s3:// prefix of new tables */
+      warehouse?: string | null | undefined;
+      /** What follows /v1/ in a REST catalog's paths, if it does not say */
+      prefix?: string | null | undefined;
+      /** How to sign in to a REST catalog */
+      auth?:
+        | (
+            | {
+                type: "bearer";
+                /** Sent with every request */
+                token: string;
+              }
+            | {
+                type: "oauth2_client_credentials";
+                client_id: string;
+                /** Exchanged for a token, again whenever that expires */
+                client_secret: string;
+                /** By default the catalog's own `v1/oauth/tokens` */
+                token_url?: string;
+                /** By default `catalog` */
+                scope?: string;
+              }
+            | {
+                type: "sigv4";
+                /** Such as `glue` or `s3tables`; by default `execute-api` */
+                service?: string;
+                /** By default as for S3 */
+                region?: string;
+              }
+          )
+        | null
+        | undefined;
+      /** [SCHEMA.]NAME, or SCHEMA.* for the source's name */
+      table?: TableName | null | undefined;
+      strategy?: Strategy | null | undefined;
+      options?: IcebergSinkOptions | null | undefined;
+    }
+  | {
       type: "parquet";
-      /** The folder that holds a folder for each table; it is created if missing */
+      /** The folder, or `s3://` prefix, that holds a folder for each table; it is created if missing */
       path: string;
       /** [SCHEMA.]NAME, or SCHEMA.* for the source's name */
       table?: TableName | null | undefined;
@@ -238,8 +281,53 @@ type Sink =
       connection: string;
     }
   | {
+      type?: "iceberg" | null | undefined;
+      /** A REST catalog, without /v1 */
+      url?: string | null | undefined;
+      /** In place of `url`: a folder for the embedded catalog and, by default, its tables */
+      path?: string | null | undefined;
+      /** With `url`, the catalog's name for it; with `path`, the folder or s3:// prefix of new tables */
+      warehouse?: string | null | undefined;
+      /** What follows /v1/ in a REST catalog's paths, if it does not say */
+      prefix?: string | null | undefined;
+      /** How to sign in to a REST catalog */
+      auth?:
+        | (
+            | {
+                type: "bearer";
+                /** Sent with every request */
+                token: string;
+              }
+            | {
+                type: "oauth2_client_credentials";
+                client_id: string;
+                /** Exchanged for a token, again whenever that expires */
+                client_secret: string;
+                /** By default the catalog's own `v1/oauth/tokens` */
+                token_url?: string;
+                /** By default `catalog` */
+                scope?: string;
+              }
+            | {
+                type: "sigv4";
+                /** Such as `glue` or `s3tables`; by default `execute-api` */
+                service?: string;
+                /** By default as for S3 */
+                region?: string;
+              }
+          )
+        | null
+        | undefined;
+      /** [SCHEMA.]NAME, or SCHEMA.* for the source's name */
+      table?: TableName | null | undefined;
+      strategy?: Strategy | null | undefined;
+      options?: IcebergSinkOptions | null | undefined;
+      /** The name of a connection in rowprint.yaml */
+      connection: string;
+    }
+  | {
       type?: "parquet" | null | undefined;
-      /** The folder that holds a folder for each table; it is created if missing */
+      /** The folder, or `s3://` prefix, that holds a folder for each table; it is created if missing */
       path?: string | null | undefined;
       /** [SCHEMA.]NAME, or SCHEMA.* for the source's name */
       table?: TableName | null | undefined;
@@ -347,7 +435,7 @@ type PartialSource =
     }
   | {
       type?: "file" | null | undefined;
-      /** A file, a folder of files, or a glob such as `in/** /*.csv` */
+      /** A file, a folder of files, or a glob such as `in/** /*.csv`; on local disk or under `s3://` */
       path?: string | null | undefined;
       /** Tells apart shards that share a table name */
       id?: string | number | null | undefined;
@@ -377,8 +465,53 @@ type PartialSink =
       connection?: string | null | undefined;
     }
   | {
+      type?: "iceberg" | null | undefined;
+      /** A REST catalog, without /v1 */
+      url?: string | null | undefined;
+      /** In place of `url`: a folder for the embedded catalog and, by default, its tables */
+      path?: string | null | undefined;
+      /** With `url`, the catalog's name for it; with `path`, the folder or s3:// prefix of new tables */
+      warehouse?: string | null | undefined;
+      /** What follows /v1/ in a REST catalog's paths, if it does not say */
+      prefix?: string | null | undefined;
+      /** How to sign in to a REST catalog */
+      auth?:
+        | (
+            | {
+                type: "bearer";
+                /** Sent with every request */
+                token: string;
+              }
+            | {
+                type: "oauth2_client_credentials";
+                client_id: string;
+                /** Exchanged for a token, again whenever that expires */
+                client_secret: string;
+                /** By default the catalog's own `v1/oauth/tokens` */
+                token_url?: string;
+                /** By default `catalog` */
+                scope?: string;
+              }
+            | {
+                type: "sigv4";
+                /** Such as `glue` or `s3tables`; by default `execute-api` */
+                service?: string;
+                /** By default as for S3 */
+                region?: string;
+              }
+          )
+        | null
+        | undefined;
+      /** [SCHEMA.]NAME, or SCHEMA.* for the source's name */
+      table?: TableName | null | undefined;
+      strategy?: Strategy | null | undefined;
+      options?: IcebergSinkOptions | null | undefined;
+      /** The name of a connection in rowprint.yaml */
+      connection?: string | null | undefined;
+    }
+  | {
       type?: "parquet" | null | undefined;
-      /** The folder that holds a folder for each table; it is created if missing */
+      /** The folder, or `s3://` prefix, that holds a folder for each table; it is created if missing */
       path?: string | null | undefined;
       /** [SCHEMA.]NAME, or SCHEMA.* for the source's name */
       table?: TableName | null | undefined;
@@ -601,6 +734,28 @@ interface Contract {
   /** More rejected rows fail the load: a count, or a share such as `5%` */
   max_rejected?: string | number | null | undefined;
 }
+interface IcebergSinkOptions {
+  /** Columns, or such as day(COLUMN); by default the table keeps its partitioning */
+  partition_by?: string | readonly string[] | null | undefined;
+  /** How stored rows are changed; `position` by default */
+  deletes?: ("position" | "equality" | "copy_on_write") | null | undefined;
+  /** `maintain` expires older snapshots; by default as the table says, else 5 days */
+  snapshot_age?: string | null | undefined;
+  /** `maintain` removes older files that no snapshot has; 3 days by default */
+  orphan_age?: string | null | undefined;
+  /** Which technical columns rows get; by default `standard` */
+  lineage?: Lineage | null | undefined;
+  /** By default canonical */
+  technical_columns_naming?: ("canonical" | "dpone" | "legacy_compat" | "olake") | null | undefined;
+  /** By default snake_case */
+  naming?: ("snake_case" | "preserve") | null | undefined;
+  /** Allow removing rows that rowprint did not load */
+  adopt?: boolean | null | undefined;
+  /** Child tables; with false, the key and one JSON column */
+  normalization?: Normalization | null | undefined;
+  schema_evolution?: SchemaEvolution | null | undefined;
+  contract?: Contract | null | undefined;
+}
 interface ParquetSinkOptions {
   /** Folders in Hive's layout, by columns or by such as day(COLUMN) */
   partition_by?: string | readonly string[] | null | undefined;
@@ -709,6 +864,12 @@ interface Model {
         contract?: Contract | null | undefined;
         /** Folders in Hive's layout, by columns or by such as day(COLUMN) */
         partition_by?: string | readonly string[] | null | undefined;
+        /** How stored rows are changed; `position` by default */
+        deletes?: ("position" | "equality" | "copy_on_write") | null | undefined;
+        /** `maintain` expires older snapshots; by default as the table says, else 5 days */
+        snapshot_age?: string | null | undefined;
+        /** `maintain` removes older files that no snapshot has; 3 days by default */
+        orphan_age?: string | null | undefined;
       }
     | null
     | undefined;

@@ -12,13 +12,31 @@ function isMarkedSecret(field: z.core.$ZodType): boolean {
   return isWrapped && isMarkedSecret(field.unwrap());
 }
 
-/** The keys that any connector marks as secret. By name, so that a misplaced one counts too. */
+function membersOf(field: z.core.$ZodType): [string, z.core.$ZodType][] {
+  if (field instanceof z.ZodOptional) return membersOf(field.unwrap());
+  if (field instanceof z.ZodUnion) return field.options.flatMap(membersOf);
+  return field instanceof z.ZodObject ? Object.entries<z.core.$ZodType>(field.shape) : [];
+}
+
+/**
+ * The keys that any connector marks as secret. By name, so that a misplaced one counts too; one
+ * within a map goes by both names, as `auth.token`, since a column may be called `token`.
+ */
 function secretKeys({ sources, sinks }: Connectors): Set<string> {
   const schemas = [...Object.values(sources), ...Object.values(sinks)]
     .flatMap(({ keys, options }) => [keys, options])
     .concat(openlineage);
-  const fields = schemas.flatMap(({ shape }) => Object.entries<z.core.$ZodType>(shape));
+  const fields = schemas
+    .flatMap(membersOf)
+    .flatMap(([key, field]) => [
+      [key, field] as const,
+      ...membersOf(field).map(([inner, member]) => [`${key}.${inner}`, member] as const),
+    ]);
   return new Set(fields.filter(([, field]) => isMarkedSecret(field)).map(([key]) => key));
+}
+
+function isSecretKey({ place: { path } }: Entry, key: string, keys: ReadonlySet<string>): boolean {
+  return keys.has(key) || keys.has(`${path.at(-1)}.${key}`);
 }
 
 /** Of an address, only its credentials are secret. Anything else is secret as a whole. */
@@ -35,7 +53,7 @@ function secretValues(entry: Entry, keys: ReadonlySet<string>, isSecret = false)
   if (entry.kind === "scalar") return isSecret && entry.value !== null ? [entry.text] : [];
   if (entry.kind === "list") return entry.items.flatMap((it) => secretValues(it, keys, isSecret));
   return [...entry.members].flatMap(([key, member]) =>
-    secretValues(member, keys, isSecret || keys.has(key)),
+    secretValues(member, keys, isSecret || isSecretKey(entry, key, keys)),
   );
 }
 
@@ -75,7 +93,10 @@ function hashable(entry: Entry, keys: ReadonlySet<string>, isSecret = false): Js
   }
   const members = [...entry.members]
     .toSorted(([a], [b]) => (a < b ? -1 : 1))
-    .map(([key, member]) => [key, hashable(member, keys, isSecret || keys.has(key))] as const);
+    .map(
+      ([key, member]) =>
+        [key, hashable(member, keys, isSecret || isSecretKey(entry, key, keys))] as const,
+    );
   return Object.fromEntries(members);
 }
 

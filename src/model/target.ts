@@ -11,6 +11,8 @@ export interface TargetColumn {
   isRequired?: boolean;
   /** The only texts that it takes, if it is an enum. */
   labels?: string[];
+  /** Its id in the table's Parquet files, and then its element's if it is a list. */
+  fieldIds?: number[];
 }
 
 /** A sink's table at one moment. */

@@ -20,7 +20,7 @@ export interface ChildTable {
 
 export async function refuseChildTable(open: OpenSink, table: TableName): Promise<void> {
   const isSame = (a: string, b: string) => a.toLowerCase() === b.toLowerCase();
-  const parent = (await open.states()).find(
+  const parent = (await open.states([table.schema])).find(
     (saved) =>
       isSame(saved.table.schema, table.schema) &&
       saved.state.children.some(({ name }) => isSame(name, table.name)),

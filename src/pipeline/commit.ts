@@ -150,6 +150,7 @@ export async function prepareCommit(open: OpenSink, job: CommitJob): Promise<Pre
     load,
     adopt: task.spec.sink.adopt,
     ledgerTable: ledgerTableOf(task.spec.sink),
+    newPath: job.newPath,
   };
   return { commit, layout, tables, outcome };
 }

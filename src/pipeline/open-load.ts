@@ -6,6 +6,11 @@ import type { Commit, OpenSink, Sink } from "../sinks/sink.ts";
 import type { LoadJournal } from "./journal.ts";
 import type { Workspace } from "./workspace.ts";
 
+interface Prepared {
+  commit: Commit;
+  lineage: LoadLineage;
+}
+
 /** A load on its way through the ledger's states. */
 export class OpenLoad {
   readonly #workspace: Workspace;
@@ -13,7 +18,7 @@ export class OpenLoad {
   readonly #journal: LoadJournal;
   #record: Load;
   /** A commit was sent, and the sink has not said whether it holds. */
-  #isInDoubt = false;
+  #doubted: Prepared | undefined;
 
   constructor(workspace: Workspace, sink: Sink, journal: LoadJournal, record: Load) {
     this.#workspace = workspace;
@@ -37,9 +42,10 @@ export class OpenLoad {
   }
 
   /** Commits what `prepare` works out, while the sink is held. */
-  async commit<T extends { commit: Commit; lineage: LoadLineage }>(
-    prepare: (open: OpenSink) => Promise<T>,
-  ): Promise<T> {
+  async commit<T extends Prepared>(prepare: (open: OpenSink) => Promise<T>): Promise<T> {
+    // Preparing again would withdraw the rejected rows of an earlier attempt that did commit.
+    const earlier = this.#doubted as T | undefined;
+    if (earlier && (await this.#holds(earlier))) return earlier;
     let sent: T | undefined;
     try {
       const prepared = await this.#sink.use(
@@ -61,18 +67,22 @@ export class OpenLoad {
     } catch (error) {
       if (!sent) throw error;
       // An error may come after the commit itself, so only the sink can say.
-      this.#isInDoubt = true;
-      const found = await this.#sink.use("write", (open) => open.findCommitted(this.#record));
-      this.#isInDoubt = false;
-      if (found) return sent;
+      if (await this.#holds(sent)) return sent;
       throw error;
     }
+  }
+
+  async #holds(sent: Prepared): Promise<boolean> {
+    this.#doubted = sent;
+    const found = await this.#sink.use("write", (open) => open.findCommitted(this.#record));
+    this.#doubted = undefined;
+    return found !== undefined;
   }
 
   /** The record of this load, had it ended with this error. */
   failedWith(error: unknown): Load {
     const explanation = this.#workspace.explain(error);
-    if (this.#isInDoubt) {
+    if (this.#doubted) {
       return {
         ...this.#record,
         error_message: `It is not known whether the commit holds; the next run finds out. ${explanation}`,

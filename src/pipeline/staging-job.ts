@@ -121,6 +121,7 @@ export function recipeFor(
     bound: !boundsItself && cursor && from !== undefined ? { cursor, from } : undefined,
     range: boundsItself ? undefined : range,
     isLog: tracking === "log",
+    format: task.sink.stagedFormat?.(plan.target, layout.staged),
     keepsRecord:
       tracking === "log" ||
       layout.children.length > 0 ||

@@ -69,7 +69,7 @@ export async function nameTables(
       (other) => other.sink.id === sink.id && other.table.schema === schema,
     );
     try {
-      const saved = await sink.use("read", (open) => open.states(), signal);
+      const saved = await sink.use("read", (open) => open.states([schema]), signal);
       const names = nameInSchema(
         neighbours,
         saved.filter(({ table }) => table.schema === schema),

@@ -5,6 +5,13 @@ import type { Layout } from "./layout.ts";
 import type { RowIdSource } from "./row-id.ts";
 import type { LoadStamp } from "./stamps.ts";
 
+/** What a sink needs of a staged file to keep it as it is. */
+export interface StagedFormat {
+  jsonAsText: boolean;
+  /** Of `COPY`. */
+  options: string[];
+}
+
 /** All that turns any batch of a load into staged rows. Plain data. */
 export interface Recipe {
   layout: Layout;
@@ -22,6 +29,7 @@ export interface Recipe {
   keepsRecord: boolean;
   /** `RECORD` and `#before`, for the records of a keyless table that repeat an earlier one. */
   repeats?: Rows;
+  format?: StagedFormat;
 }
 
 /** Numbers a load's records, and so ties child rows and rejections to their record. */

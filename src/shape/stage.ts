@@ -82,8 +82,13 @@ async function stageRegular(
   const wanted = isWanted(recipe);
   const kept = `from (${query}) where case when not ${wanted} then false
     when ${IS_IRREGULAR} then error('${IRREGULAR_SIGNAL}') else ${wanted} end`;
+  const columns = stagedColumns(recipe.layout, recipe);
+  const format = recipe.keepsRecord ? undefined : recipe.format;
+  const written = columns.map((column): Column =>
+    format?.jsonAsText && column.type === "json" ? { ...column, type: "text" } : column,
+  );
   try {
-    return await writeRows(db, kept, stagedColumns(recipe.layout, recipe), path);
+    return { ...(await writeRows(db, kept, written, path, format?.options)), columns };
   } catch (error) {
     if (messageOf(error).includes(IRREGULAR_SIGNAL)) return undefined;
     throw error;

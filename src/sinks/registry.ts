@@ -1,6 +1,7 @@
 import { duckdb } from "./duckdb/connector.ts";
+import { iceberg } from "./iceberg/connector.ts";
 import { parquet } from "./parquet/connector.ts";
 import { postgres } from "./postgres/connector.ts";
 import type { SinkConnector } from "./sink.ts";
 
-export const sinks: Record<string, SinkConnector> = { duckdb, parquet, postgres };
+export const sinks: Record<string, SinkConnector> = { duckdb, iceberg, parquet, postgres };

@@ -8,9 +8,10 @@ import type { Load } from "../model/load.ts";
 import type { TableState } from "../model/table-state.ts";
 import type { StoredTable, Target } from "../model/target.ts";
 import { RESERVED_PREFIX } from "../model/technical.ts";
-import type { ColumnType } from "../model/types.ts";
+import type { Column, ColumnType } from "../model/types.ts";
 import type { Evolution } from "../shape/evolution.ts";
 import type { SinkLimit } from "../shape/faults.ts";
+import type { StagedFormat } from "../shape/recipe.ts";
 import type { ChangeSet, Narrowing } from "../strategies/strategy.ts";
 import type { Queries } from "./queries.ts";
 
@@ -40,6 +41,8 @@ export interface Sink {
   /** The type in which it keeps values of a type: text for one that it lacks. */
   storedType(type: ColumnType): ColumnType;
   readonly limit: SinkLimit;
+  /** How to write staged files with these columns, so that it can take them as they are. */
+  stagedFormat?(target: StoredTable, columns: Column[]): StagedFormat;
   /**
    * Holds the sink while `work` runs. To read creates nothing. To write shuts out other writers.
    * As in `Engine.session`, `work` must be safe to repeat.
@@ -62,8 +65,8 @@ export interface OpenSink {
   /** Whatever in the schema a new table's name would clash with. */
   tableNames(schema: string): Promise<string[]>;
   countRows(target: Target): Promise<number>;
-  /** The state of every table that rowprint has loaded. */
-  states(): Promise<{ table: TableName; state: TableState }[]>;
+  /** The state of every table that rowprint has loaded; at least of those in these schemas. */
+  states(schemas?: string[]): Promise<{ table: TableName; state: TableState }[]>;
   /**
    * Applies all of it or none, and resolves once it would survive a crash. Fails with code
    * `target_changed` if the table's version has moved since `target` was described.
@@ -81,6 +84,8 @@ export interface OpenSink {
   queries(ledgerTable: string): Promise<Queries>;
   /** Of the table and its children, and how many of them are worth joining. Present if the sink has files. */
   countFiles?(target: Target): Promise<{ all: number; joinable: number }>;
+  /** Removes old snapshots of the table and its children, and the files that none needs. Present if the sink keeps any. */
+  expire?(target: Target): Promise<{ snapshots: number; files: number }>;
 }
 
 export interface TableChange {
@@ -111,6 +116,8 @@ export interface Commit {
   inspect?: { reads: (table: string) => boolean; run: () => Promise<Load> };
   /** Small files are to be joined. */
   compacts?: boolean;
+  /** A path for a working file or folder, which lasts until the commit. */
+  newPath?: () => string;
 }
 
 export const LEDGER_SCHEMA = "etl_state";

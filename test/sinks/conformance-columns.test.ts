@@ -71,7 +71,9 @@ describe.each(SINKS)("values and columns on $name", (sink) => {
         checkpoint_to: "12044-01-01 00:00:00",
       },
     };
-    expect(loads[0]).toMatchObject(sink.name === "parquet" ? expected.quarantined : expected.kept);
+    expect(loads[0]).toMatchObject(
+      /parquet|iceberg/.test(sink.name) ? expected.quarantined : expected.kept,
+    );
   });
 
   test("T5: time zones of the process and the database change nothing", async () => {

@@ -4,6 +4,7 @@ import { run, RunError } from "../../src/index.ts";
 import { openProject } from "../../src/manifest/load.ts";
 import { connectors } from "../../src/pipeline/connectors.ts";
 import { listEvents, listLoads, listQuarantine } from "../../src/pipeline/history.ts";
+import { ICEBERG_SINK } from "./iceberg.ts";
 import { createDatabase } from "./postgres.ts";
 import { POSTGRES_SINK } from "./postgres-sink.ts";
 import { createProject, readWithDuckDb } from "./project.ts";
@@ -37,6 +38,7 @@ export const SINKS = [
     },
   },
   POSTGRES_SINK,
+  ICEBERG_SINK,
 ];
 
 export const append = (unique_key?) => ({ strategy: { mode: "incremental_append", unique_key } });

@@ -32,10 +32,11 @@ export async function advanceIdle(advances: Advance[], signal: AbortSignal): Pro
   for (const ofSink of groupBy(advances, ({ table }) => table.task.sink.id).values()) {
     const byTarget = groupBy(ofSink, ({ table }) => targetKey(table.task));
     const task = ofSink[0]?.table.task;
+    const schemas = [...new Set(ofSink.map(({ table }) => table.task.table.schema))];
     await task?.sink.use(
       "write",
       async (open) => {
-        const states = (await open.states()).flatMap(({ table, state }) => {
+        const states = (await open.states(schemas)).flatMap(({ table, state }) => {
           const own = byTarget.get(targetKey({ ...task, table }));
           return own ? { table, state: advanced(state, own) } : [];
         });

@@ -31,7 +31,8 @@ export async function ownerOf(
   for (const own of sinks.values()) {
     const [first] = own;
     if (!first) continue;
-    const states = await first.sink.use("read", (open) => open.states(), signal);
+    const schemas = [...new Set(own.map(({ table }) => table.schema))];
+    const states = await first.sink.use("read", (open) => open.states(schemas), signal);
     const byTarget = new Map(
       states.map(({ table, state }) => [targetKey({ ...first, table }), state]),
     );

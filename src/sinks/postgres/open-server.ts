@@ -41,7 +41,11 @@ export class OpenServer implements OpenSink {
     if (this.#isWriting) await lock(this.#connection, qualified(table));
   }
 
-  async states(only?: TableName): Promise<{ table: TableName; state: TableState }[]> {
+  states(): Promise<{ table: TableName; state: TableState }[]> {
+    return this.#states();
+  }
+
+  async #states(only?: TableName): Promise<{ table: TableName; state: TableState }[]> {
     if ((await oidOf(this.#connection, STATE_TABLE)) === undefined) return [];
     const rows = await this.#connection.rows<TableName & { text: string }>(
       `select target_schema as schema, target_table as name, state as text from ${qualified(STATE_TABLE)}
@@ -64,7 +68,7 @@ export class OpenServer implements OpenSink {
 
   async describe(table: TableName): Promise<Target> {
     await this.#hold(table);
-    const state = (await this.states(table))[0]?.state ?? NO_STATE;
+    const state = (await this.#states(table))[0]?.state ?? NO_STATE;
     const children: StoredTable[] = [];
     for (const { name } of state.children)
       children.push(await this.#describeTable({ ...table, name }));
@@ -119,7 +123,8 @@ export class OpenServer implements OpenSink {
 
   async #holdAt(table: TableName, version: number): Promise<void> {
     await this.#hold(table);
-    if (((await this.states(table))[0]?.state.version ?? 0) !== version) throw targetChanged(table);
+    if (((await this.#states(table))[0]?.state.version ?? 0) !== version)
+      throw targetChanged(table);
   }
 
   async #saveState(table: TableName, state: TableState): Promise<void> {

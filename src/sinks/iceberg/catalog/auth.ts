@@ -1,0 +1,27 @@
+import { z } from "zod";
+
+const secret = (description: string) => z.string().min(1).meta({ description, secret: true });
+
+export const Auth = z.discriminatedUnion("type", [
+  z.strictObject({ type: z.literal("bearer"), token: secret("Sent with every request") }),
+  z.strictObject({
+    type: z.literal("oauth2_client_credentials"),
+    client_id: z.string().min(1),
+    client_secret: secret("Exchanged for a token, again whenever that expires"),
+    token_url: z
+      .url({ protocol: /^https?$/ })
+      .optional()
+      .describe("By default the catalog's own `v1/oauth/tokens`"),
+    scope: z.string().optional().describe("By default `catalog`"),
+  }),
+  z.strictObject({
+    type: z.literal("sigv4"),
+    service: z
+      .string()
+      .min(1)
+      .optional()
+      .describe("Such as `glue` or `s3tables`; by default `execute-api`"),
+    region: z.string().min(1).optional().describe("By default as for S3"),
+  }),
+]);
+export type Auth = z.infer<typeof Auth>;
