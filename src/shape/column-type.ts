@@ -1,5 +1,5 @@
 import { RowprintError } from "../model/errors.ts";
-import { type ColumnType, isInteger, isNumeric } from "../model/types.ts";
+import { type ColumnType, isInstant, isInteger, isNumeric } from "../model/types.ts";
 import { commonType, holds, sameFamily } from "../model/widening.ts";
 import type { Conversion } from "./convert.ts";
 import {
@@ -30,6 +30,8 @@ export interface StoredColumn {
 }
 
 async function widenedByValues(values: Profile, stored: StoredColumn): Promise<ColumnType> {
+  // Other types are alone in their family, so their stored values need not be read.
+  if (!isNumeric(stored.type) && !isInstant(stored.type)) return stored.type;
   // Values of another family are rejected, and must not keep the rest out.
   const profile = withinFamily(values, stored.type);
   const natural = inferType(profile);
