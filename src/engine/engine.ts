@@ -1,50 +1,17 @@
-import { randomUUID } from "node:crypto";
-import { availableParallelism, totalmem } from "node:os";
-import { join } from "node:path";
-import { DuckDBInstance } from "@duckdb/node-api";
+import { totalmem } from "node:os";
 import { RowprintError } from "../model/errors.ts";
+import { Instance, THREADS } from "./instance.ts";
 import { isOutOfMemory, Session } from "./session.ts";
 
-const MEBIBYTE = 2 ** 20;
-const THREADS = Math.min(availableParallelism(), 8);
-const FIRST_MEMORY_LIMIT = Math.max(THREADS, 2) * 128 * MEBIBYTE;
 const LAST_MEMORY_LIMIT = 0.8 * Math.min(totalmem(), process.constrainedMemory() || Infinity);
-
-interface SharedInstance {
-  instance: Promise<DuckDBInstance>;
-  users: number;
-  memoryLimit: number;
-  /** Calls of `sideBySide` under way. */
-  soloists: number;
-}
-
-// One for the process, because two instances that attach one file lose commits.
-let shared: SharedInstance | undefined;
 
 /** Embedded DuckDB. It keeps to a small memory limit, and spills to disk beyond it. */
 export class Engine implements AsyncDisposable {
-  readonly #shared: SharedInstance;
+  readonly #shared: Instance;
 
   /** Starts DuckDB in the background. `spillFolder` must exist by the time that it spills. */
   constructor(spillFolder: string) {
-    shared ??= {
-      users: 0,
-      soloists: 0,
-      memoryLimit: FIRST_MEMORY_LIMIT,
-      instance: DuckDBInstance.create(":memory:", {
-        autoinstall_known_extensions: "false",
-        autoload_known_extensions: "false",
-        // A spool file's path may be used again.
-        enable_external_file_cache: "false",
-        // A small merge would otherwise pay for repacking every row group of a large table at once.
-        max_vacuum_tasks: "1",
-        threads: String(THREADS),
-        memory_limit: `${FIRST_MEMORY_LIMIT}B`,
-        temp_directory: join(spillFolder, `rowprint-spill-${randomUUID()}`),
-      }),
-    };
-    shared.users += 1;
-    this.#shared = shared;
+    this.#shared = Instance.acquire(spillFolder);
   }
 
   /**
@@ -55,10 +22,10 @@ export class Engine implements AsyncDisposable {
     for (;;) {
       const limit = this.#shared.memoryLimit;
       try {
-        await using db = new Session(await (await this.#shared.instance).connect(), signal);
-        await db.run("set TimeZone = 'UTC'; set Calendar = 'gregorian'");
+        await using db = new Session(await (await this.#shared.database).connect(), signal);
         return await work(db);
       } catch (error) {
+        this.#shared.hasFailed = true;
         signal?.throwIfAborted();
         if (!isOutOfMemory(error)) throw error;
         await this.#raiseMemoryLimit(limit, error);
@@ -99,10 +66,7 @@ export class Engine implements AsyncDisposable {
     await this.session((db) => db.run(`set memory_limit = '${limit}B'`));
   }
 
-  async [Symbol.asyncDispose](): Promise<void> {
-    this.#shared.users -= 1;
-    if (this.#shared.users > 0) return;
-    shared = undefined;
-    (await this.#shared.instance).closeSync();
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.#shared.release();
   }
 }
