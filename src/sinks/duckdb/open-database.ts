@@ -36,6 +36,8 @@ export class OpenDatabase implements OpenSink {
   readonly db: Session;
   readonly #catalog: string;
   readonly #path: string;
+  /** By schema. Nobody else can write while the file is open, so only our own writes outdate them. */
+  readonly #listings = new Map<string, Map<string, boolean>>();
 
   constructor(db: Session, catalog: string, path: string) {
     this.db = db;
@@ -47,16 +49,22 @@ export class OpenDatabase implements OpenSink {
     return quoteName(this.#catalog, schema, name);
   }
 
-  async #tablesIn(schema: string): Promise<string[]> {
+  /** By lower-case name, whether each table is plain: without an index or a generated column. */
+  async #tablesIn(schema: string): Promise<Map<string, boolean>> {
+    const known = this.#listings.get(schema);
+    if (known) return known;
     const rows = await this.db.texts(
-      `select lower(table_name) from duckdb_tables() where database_name = $catalog and lower(schema_name) = lower($schema)`,
+      `select lower(table_name), index_count = 0 and not contains(sql, 'GENERATED ALWAYS') from duckdb_tables()
+       where database_name = $catalog and lower(schema_name) = lower($schema)`,
       { catalog: this.#catalog, schema },
     );
-    return rows.map(([name]) => name ?? "");
+    const tables = new Map(rows.map(([name, isPlain]) => [name ?? "", isPlain === "true"]));
+    this.#listings.set(schema, tables);
+    return tables;
   }
 
   async #exists({ schema, name }: TableName): Promise<boolean> {
-    return (await this.#tablesIn(schema)).includes(name.toLowerCase());
+    return (await this.#tablesIn(schema)).has(name.toLowerCase());
   }
 
   async #savedStates(condition: Sql, bindings?: Record<string, string>) {
@@ -131,6 +139,8 @@ export class OpenDatabase implements OpenSink {
       await this.db.run("commit");
     } catch (cause) {
       throw this.#refusal(table, cause);
+    } finally {
+      this.#listings.clear();
     }
   }
 
@@ -144,12 +154,7 @@ export class OpenDatabase implements OpenSink {
   }
 
   async #isPlain({ schema, name }: TableName): Promise<boolean> {
-    const found = await this.db.texts(
-      `select 1 from duckdb_tables() where database_name = $catalog and lower(schema_name) = lower($schema)
-       and lower(table_name) = lower($name) and index_count = 0 and not contains(sql, 'GENERATED ALWAYS')`,
-      { catalog: this.#catalog, schema, name },
-    );
-    return found.length > 0;
+    return (await this.#tablesIn(schema)).get(name.toLowerCase()) ?? false;
   }
 
   #refusal(table: TableName, cause: unknown): unknown {
@@ -175,6 +180,7 @@ export class OpenDatabase implements OpenSink {
 
   async #saveState({ schema, name }: TableName, state: TableState): Promise<void> {
     const states = this.#qualified(STATE_TABLE);
+    this.#listings.clear();
     await this.db.run(
       `create table if not exists ${states} (target_schema text, target_table text, state text)`,
     );
@@ -187,7 +193,7 @@ export class OpenDatabase implements OpenSink {
   }
 
   async findCommitted({ load_id }: LoadOfTable): Promise<Load | undefined> {
-    const ledgers = (await this.#tablesIn(LEDGER_SCHEMA)).filter((name) =>
+    const ledgers = [...(await this.#tablesIn(LEDGER_SCHEMA)).keys()].filter((name) =>
       /^__\w+__loads$/.test(name),
     );
     for (const name of ledgers) {
@@ -202,6 +208,7 @@ export class OpenDatabase implements OpenSink {
   }
 
   async recordLoads(loads: Load[], ledgerTable: string): Promise<void> {
+    this.#listings.clear();
     await this.#createSchema(LEDGER_SCHEMA);
     await appendToLedger(
       this.db,
