@@ -1,11 +1,9 @@
-import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { onTestFinished } from "vitest";
 import { queryOnce } from "../../scripts/servers/postgres.mjs";
+import { queryBlocking } from "./blocking-query.ts";
 import { readWithDuckDb } from "./project.ts";
 import { sharedServerUrl } from "./servers.ts";
-
-const SERVER_SCRIPT = new URL("../../scripts/servers/postgres.mjs", import.meta.url).href;
 
 const nameOf = ({ root }) => `sink_${createHash("md5").update(root).digest("hex")}`;
 
@@ -13,11 +11,10 @@ const nameOf = ({ root }) => `sink_${createHash("md5").update(root).digest("hex"
 const urlOf = (project) =>
   Object.assign(new URL(sharedServerUrl("postgres")), { pathname: nameOf(project) }).href;
 
-/** Waits in another process, so that setting up a test needs no `await`. */
+/** Blocks, so that setting up a test needs no `await`. */
 export function createDatabaseOf(project) {
   const server = sharedServerUrl("postgres");
-  const script = `import("${SERVER_SCRIPT}").then((s) => s.queryOnce(...process.argv.slice(1)))`;
-  execFileSync(process.execPath, ["-e", script, server, `create database ${nameOf(project)}`]);
+  queryBlocking(server, `create database ${nameOf(project)}`);
   onTestFinished(() => queryOnce(server, `drop database ${nameOf(project)} with (force)`));
   return urlOf(project);
 }

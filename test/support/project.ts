@@ -3,8 +3,9 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { DuckDBInstance } from "@duckdb/node-api";
 import { onTestFinished } from "vitest";
+
+export { readWithDuckDb } from "./duckdb-reader.ts";
 
 export const BIN = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 
@@ -14,22 +15,6 @@ const inheritedEnv = Object.fromEntries(
     ([name]) => !/^(OPENLINEAGE|OTEL|TRACEPARENT|ROWPRINT)/.test(name),
   ),
 );
-
-/** Runs SQL in a DuckDB of its own, not through rowprint. Big and exact values come as text. */
-export async function readWithDuckDb(sql, path = ":memory:", mode = "READ_ONLY") {
-  const instance = await DuckDBInstance.create(path, {
-    autoinstall_known_extensions: "false",
-    ...(path === ":memory:" ? {} : { access_mode: mode }),
-  });
-  const connection = await instance.connect();
-  try {
-    await connection.run("set TimeZone = 'UTC'");
-    return (await connection.runAndReadAll(sql)).getRowObjectsJson();
-  } finally {
-    connection.closeSync();
-    instance.closeSync();
-  }
-}
 
 /** A temporary project folder that is removed when the test ends. Objects are written as JSON. */
 export function createProject(files = {}) {
