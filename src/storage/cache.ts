@@ -170,7 +170,7 @@ export class FileCache implements AsyncDisposable {
     this.#lease = undefined;
     this.#held.clear();
     lease?.lock?.[Symbol.dispose]();
-    if (lease) await rm(lease.folder, { recursive: true, force: true });
+    if (lease) await rm(lease.folder, { recursive: true, force: true, maxRetries: 3 });
     await this.#trim();
   }
 }

@@ -62,7 +62,7 @@ export function s3Error(error: unknown, { action, location, server, side }: Fail
   const name = error instanceof Error ? error.name : "";
   if (name === "CredentialsProviderError") {
     return new RowprintError(side, `${failed}: no AWS credentials were found`, {
-      hint: `Set ${KEYS}, or AWS_PROFILE; for a profile with SSO, run aws sso login.`,
+      hint: `Set ${KEYS}, or AWS_PROFILE, in the environment: .env does not count. With SSO, run aws sso login.`,
     });
   }
   const status = statusOf(error);

@@ -10,7 +10,7 @@ import { onTestFinished, vi } from "vitest";
  */
 export async function faultyNetwork(s3, handle) {
   const seen = [];
-  const server = createServer(async (incoming, outgoing) => {
+  async function relay(incoming, outgoing) {
     const { method, url, headers } = incoming;
     const body = await buffer(incoming).catch(() => Buffer.alloc(0));
     const forward = async () => {
@@ -27,7 +27,8 @@ export async function faultyNetwork(s3, handle) {
     outgoing.writeHead(reply.status, reply.headers);
     if (reply.cutAt === undefined) return void outgoing.end(reply.body);
     outgoing.write(reply.body.subarray(0, reply.cutAt), () => outgoing.socket?.end());
-  });
+  }
+  const server = createServer((incoming, outgoing) => void relay(incoming, outgoing));
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => {
     server.close();
