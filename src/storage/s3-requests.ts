@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { RowprintError } from "../model/errors.ts";
 import { parseS3 } from "./location.ts";
 import { connect } from "./s3-client.ts";
@@ -18,6 +19,8 @@ export class S3Requests {
     this.#settings = settings;
     this.#side = side;
     this.#signal = signal;
+    // Each request under way listens to it, and Node warns of more than ten.
+    if (signal) setMaxListeners(0, signal);
   }
 
   async server(): Promise<string | undefined> {

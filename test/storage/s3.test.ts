@@ -78,6 +78,19 @@ test("settings come before variables, and AWS_ENDPOINT_URL_S3 before AWS_ENDPOIN
   expect(vend).toHaveBeenCalledOnce();
 });
 
+test("many requests share a signal with no warning, and stop when it aborts", async () => {
+  const s3 = s3Prefix();
+  const { seen } = await faultyNetwork(s3, () => new Promise(() => {}));
+  const warn = vi.spyOn(process, "emitWarning");
+  const cancel = new AbortController();
+  const names = Array.from({ length: 16 }, (_, index) => `${s3.url}/${index}`);
+  const failure = failureOf(new S3Storage({}, { signal: cancel.signal }).remove(names));
+  await vi.waitUntil(() => seen.length === names.length, { timeout: 30_000 });
+  cancel.abort();
+  expect(await failure).toBe(cancel.signal.reason);
+  expect(warn).not.toHaveBeenCalled();
+});
+
 test("a part is sent again after a fault, and a failed upload leaves no parts", async () => {
   const s3 = s3Prefix();
   const content = randomBytes(9 * MB);
