@@ -76,7 +76,7 @@ export function loading(sink, files = {}) {
   const manifest = (source, sinkKeys = {}, rest = {}) => ({
     name: "test",
     source,
-    sink: { ...keys, table: "t", ...sinkKeys },
+    sink: { table: "t", ...keys, ...sinkKeys },
     ...rest,
   });
 
