@@ -1,26 +1,45 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { build } from "rolldown";
-import { BIN, ROOT } from "./paths.mjs";
+import { ROOT } from "./paths.mjs";
 
 const DIST = join(ROOT, "dist");
 
+const PARSER_IMPORT = 'import("@polyglot-sql/sdk")';
+
+/** Code that runs from saved bytecode cannot call `import()`, so src/cli/bundle.ts does it. */
+const importParserOutside = {
+  name: "import-parser-outside",
+  transform: {
+    filter: { code: PARSER_IMPORT },
+    handler: (code) => code.replaceAll(PARSER_IMPORT, "importParser()"),
+  },
+};
+
 /**
- * Replaces the compiled bin with a bundle. Node takes longer to load the thousand small modules of
- * our dependencies than a small load takes to run. The library stays unbundled.
+ * Makes the bundle that the bin runs. Node takes longer to load and compile the thousand small
+ * modules of our dependencies than a small load takes to run. The library stays unbundled.
  */
 export async function bundleBin() {
   const { output } = await build({
-    input: BIN,
+    input: join(DIST, "cli/cli.js"),
     platform: "node",
     external: ["@duckdb/node-bindings", "@photostructure/sqlite", "@polyglot-sql/sdk", "pg-native"],
+    plugins: [importParserOutside],
     output: {
-      dir: DIST,
       // Two folders deep, like the sources, which find package.json and examples/ from there.
-      entryFileNames: "cli/main.js",
-      chunkFileNames: "bundle/[name]-[hash].js",
+      dir: join(DIST, "bundle"),
+      // Node 20 keeps no bytecode of ES modules.
+      format: "cjs",
+      strict: true,
+      dynamicImportInCjs: false,
+      entryFileNames: "cli.cjs",
+      chunkFileNames: "[name]-[hash].cjs",
     },
   });
+  const { precompile } = await import(pathToFileURL(join(DIST, "cli/bundle.js")).href);
+  for (const { fileName } of output) precompile(fileName);
   writeLicences(output.flatMap((chunk) => chunk.moduleIds ?? []));
 }
 

@@ -34,8 +34,19 @@ describe("help", () => {
 describe("start-up", () => {
   async function packagesImportedBy(args) {
     const project = createProject({
-      "register.mjs": `import { register } from "node:module";
-        register("./hooks.mjs", import.meta.url);`,
+      "register.mjs": `import { createRequire, register } from "node:module";
+        import fs from "node:fs";
+        import { pathToFileURL } from "node:url";
+        import vm from "node:vm";
+        register("./hooks.mjs", import.meta.url);
+        const note = (path) => fs.appendFileSync("imports.txt", pathToFileURL(path) + "\\n");
+        vm.Script = class extends vm.Script {
+          constructor(source, options) {
+            super(source, options);
+            note(options.filename);
+          }
+        };
+        process.on("exit", () => Object.keys(createRequire(import.meta.url).cache).forEach(note));`,
       "hooks.mjs": `import { appendFileSync } from "node:fs";
         export async function load(url, context, next) {
           appendFileSync("imports.txt", url + "\\n");
