@@ -1,5 +1,4 @@
 import { statSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { cachedFolder } from "./cache.mjs";
 import { capture, findProgram } from "./commands.mjs";
@@ -8,7 +7,8 @@ import { CACHE, ROOT } from "./paths.mjs";
 /** Installs conda-forge packages, such as `postgresql=17`, and gives their `bin` folder. */
 export async function condaBin(...specs) {
   // Servers do not run as root, and their account may be unable to enter root's checkout.
-  const parent = process.getuid?.() === 0 && !isOpenToOthers(ROOT) ? tmpdir() : CACHE;
+  // Not TMPDIR, which a test run moves into memory.
+  const parent = process.getuid?.() === 0 && !isOpenToOthers(ROOT) ? "/tmp" : CACHE;
   const folder = await cachedFolder({
     name: specs[0].split("=")[0],
     recipe: `${specs.join(" ")} in ${parent}`,
