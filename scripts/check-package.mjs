@@ -30,14 +30,21 @@ async function installAndRunDemo(route, spec, env = process.env) {
   const shown = await run(join(cwd, "node_modules/.bin/rowprint"), "demo");
   assert.match(shown, ULID, "The demo shows no load id");
   await run("node", "--input-type=module", "-e", 'import "rowprint"');
-  console.log("The demo ran, and the library loads");
+  console.log(`From ${route}, the demo ran and the library loads`);
+}
+
+async function onNode24(tarball) {
+  const PATH = [await condaBin("nodejs=24"), process.env.PATH].join(delimiter);
+  await installAndRunDemo("tarball-node-24", tarball, { ...process.env, PATH });
 }
 
 const tarball = pack();
-await installAndRunDemo("tarball", tarball);
-// npm clones HEAD, so this route does not see uncommitted changes.
-await installAndRunDemo("git", `git+${pathToFileURL(ROOT).href}`);
-
-const node24 = await condaBin("nodejs=24");
-const PATH = [node24, process.env.PATH].join(delimiter);
-await installAndRunDemo("tarball-node-24", tarball, { ...process.env, PATH });
+// All are awaited, so that none is still writing when the folder is removed.
+const routes = await Promise.allSettled([
+  installAndRunDemo("tarball", tarball),
+  // npm clones HEAD, so this route does not see uncommitted changes.
+  installAndRunDemo("git", `git+${pathToFileURL(ROOT).href}`),
+  onNode24(tarball),
+]);
+const failure = routes.find(({ status }) => status === "rejected");
+if (failure) throw failure.reason;

@@ -1,6 +1,6 @@
 import { dirname, join } from "node:path";
 import { capture } from "../../scripts/lib/commands.mjs";
-import { venvPython } from "../../scripts/lib/venv.mjs";
+import { dbtPython } from "../../scripts/lib/peers.mjs";
 
 /** A dbt project in `dbt/`, over `raw.orders` of `warehouse.duckdb`. JSON is YAML too. */
 export const DBT_FILES = {
@@ -64,7 +64,7 @@ export const DBT_FILES = {
 };
 
 export async function dbt(project, ...args) {
-  const python = await venvPython("dbt", join(import.meta.dirname, "dbt.txt"));
+  const python = await dbtPython();
   return capture(join(dirname(python), "dbt"), [...args, "--profiles-dir", "."], {
     cwd: project.path("dbt"),
     env: {

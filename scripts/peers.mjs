@@ -1,0 +1,3 @@
+import { installPeers } from "./lib/peers.mjs";
+
+await installPeers();
