@@ -1,6 +1,8 @@
 import { readFileSync, rmSync } from "node:fs";
 import { CreateMultipartUploadCommand, ListMultipartUploadsCommand } from "@aws-sdk/client-s3";
 import { describe, expect, test, vi } from "vitest";
+import { Engine } from "../../src/engine/engine.ts";
+import { ParquetSink } from "../../src/sinks/parquet/sink.ts";
 import { startPaused } from "../support/pausing.ts";
 import { readWithDuckDb } from "../support/project.ts";
 import { python } from "../support/python.ts";
@@ -161,11 +163,11 @@ describe("a commit that is cut short", () => {
   }
 
   test.for([
-    { point: "before_commit", status: "failed" },
-    { point: "before_publish", status: "committed" },
-    { point: "before_commit", status: undefined },
-    { point: "before_publish", status: undefined },
-  ])("by SIGKILL at $point is settled by the next run, as $status", async ({ point, status }) => {
+    { point: "before_commit", next: "here", status: "failed" },
+    { point: "before_publish", next: "here", status: "committed" },
+    { point: "before_commit", next: "on another machine" },
+    { point: "before_publish", next: "on another machine" },
+  ])("by SIGKILL at $point is settled by the next run, $next", async ({ point, status }) => {
     const p = await beforeMerge();
     expect((await p.cli(["run", "m.json"], { ROWPRINT_CRASH_AT: point })).signal).toBe("SIGKILL");
     expect(await p.rows("id, v")).toEqual(OLD);
@@ -175,7 +177,6 @@ describe("a commit that is cut short", () => {
       Key: `${p.s3.prefix}/${staged.replace("plan.json", "t/big")}`,
     };
     await p.s3.client.send(new CreateMultipartUploadCommand(upload));
-    // As on another machine.
     if (!status)
       for (const path of [p.path(".rowprint"), p.s3.env.ROWPRINT_CACHE_DIR])
         rmSync(path, { recursive: true });
@@ -287,6 +288,32 @@ describe("two writers", () => {
     await p.load(file("a.csv"));
     expect(await p.ids()).toEqual(["2"]);
     expect(await p.staged()).toEqual([]);
+  });
+
+  test("an idle table's position is saved on top of a compaction that came first", async () => {
+    const p = onS3({ "1.csv": "id\n1\n" });
+    await p.load(file("*.csv"), append());
+    p.write("2.csv", "id\n2\n");
+    await p.load(file("*.csv"), append());
+    p.write("m.json", p.manifest(file("*.csv"), append()));
+    await using engine = new Engine(p.root);
+    const sink = new ParquetSink(
+      p.keys.path,
+      { partitionBy: [], adopt: false },
+      { engine, warn: expect.unreachable },
+    );
+    const work = vi.fn(async (open) => {
+      const [{ table, state }] = await open.states();
+      await p.cli(["maintain", "m.json"]);
+      await open.saveStates([{ table, state: { ...state, version: 3, checkpoints: [] } }]);
+    });
+    await sink.use("write", work);
+    expect(work).toHaveBeenCalledOnce();
+    const record = JSON.parse(await p.s3.get("out/_rowprint/t/0000000004.json"));
+    expect(record.state).toMatchObject({ version: 4, checkpoints: [] });
+    expect(record.tables[0].files.map(({ name }) => `out/t/${name}`)).toEqual(
+      await p.s3.list("out/t/"),
+    );
   });
 
   test("of several sources all commit, each on top of the last", async () => {

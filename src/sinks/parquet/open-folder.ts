@@ -21,7 +21,13 @@ import {
   targetChanged,
 } from "../sink.ts";
 import type { LiveFile } from "./partitions.ts";
-import type { CommitRecord, Lake, TableFiles, TableFolder } from "./table-folder.ts";
+import {
+  type CommitRecord,
+  type Lake,
+  Overtaken,
+  type TableFiles,
+  type TableFolder,
+} from "./table-folder.ts";
 import { type Contents, joinable, readSaved, writeVersion } from "./version.ts";
 import { Views } from "./views.ts";
 
@@ -52,6 +58,33 @@ function changesAnything({ changes, evolution }: TableChange): boolean {
     changesColumns(evolution) ||
     [insert, mark, update, removed].some(({ count }) => count > 0)
   );
+}
+
+/** Goes on top of a rival that left the state alone, as `maintain` does: other tables may be saved already. */
+async function addState(
+  folder: TableFolder,
+  current: CommitRecord,
+  state: TableState,
+): Promise<CommitRecord> {
+  const record = {
+    ...current,
+    load: null,
+    state: { ...state, version: current.state.version + 1 },
+  };
+  try {
+    await folder.addRecord(record);
+    return record;
+  } catch (error) {
+    const rival = error instanceof Overtaken ? await folder.latest() : undefined;
+    const { version } = current.state;
+    if (
+      !rival ||
+      rival.state.version <= version ||
+      !isDeepStrictEqual({ ...rival.state, version }, current.state)
+    )
+      throw error;
+    return addState(folder, rival, state);
+  }
 }
 
 export class OpenFolder implements OpenSink {
@@ -196,8 +229,7 @@ export class OpenFolder implements OpenSink {
       const folder = this.#lake.folder(table);
       const current = await folder.latest();
       if (current?.state.version !== state.version - 1) throw targetChanged(table);
-      const record = { ...current, load: null, state };
-      await folder.addRecord(record);
+      const record = await addState(folder, current, state);
       await folder.publish(record);
       await folder.tidy(record);
     }
