@@ -1,6 +1,7 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { BIN } from "../../scripts/lib/paths.mjs";
+import { readIceberg } from "./iceberg.mjs";
 
 export const ID_COLUMNS = ["__rowprint__load_id", "__rowprint__row_id"];
 
@@ -26,6 +27,20 @@ export function rowprintToParquet({
     name: "rowprint",
     prepare: (folder) => commandFor(manifest, folder),
     check: (folder) => checkParquet(join(folder, "lake", table), ID_COLUMNS),
+  };
+}
+
+/** The same into an Iceberg table of the embedded catalog. */
+export function rowprintToIceberg({ url, table, checkParquet }) {
+  const manifest = {
+    source: { type: "postgres", url, table: `public.${table}` },
+    sink: { type: "iceberg", path: "lake", table },
+  };
+  return {
+    name: "rowprint",
+    prepare: (folder) => commandFor(manifest, folder),
+    check: async (folder) =>
+      checkParquet(await readIceberg(join(folder, "lake/default", table)), ID_COLUMNS),
   };
 }
 

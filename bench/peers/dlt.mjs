@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { venvPython } from "../../scripts/lib/venv.mjs";
+import { readIceberg } from "../lib/iceberg.mjs";
 
 const env = {
   RUNTIME__DLTHUB_TELEMETRY: "false",
@@ -17,6 +18,17 @@ export async function dltToParquet({ url, table, checkParquet }, backend) {
     name: `dlt with ${backend}`,
     prepare: () => ({ command: python, args: [script, url, table, backend], env }),
     check: (folder) => checkParquet(join(folder, "lake/raw", table), ["_dlt_load_id", "_dlt_id"]),
+  };
+}
+
+export async function dltToIceberg({ url, table, checkParquet }, backend) {
+  const python = await venvPython("dlt-iceberg", join(import.meta.dirname, "dlt_iceberg.txt"));
+  const script = join(import.meta.dirname, "dlt_to_parquet.py");
+  return {
+    name: `dlt with ${backend}`,
+    prepare: () => ({ command: python, args: [script, url, table, backend, "iceberg"], env }),
+    check: async (folder) =>
+      checkParquet(await readIceberg(join(folder, "lake/raw", table)), ["_dlt_load_id", "_dlt_id"]),
   };
 }
 

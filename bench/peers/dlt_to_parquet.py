@@ -1,4 +1,4 @@
-"""Usage: dlt_to_parquet.py URL TABLE BACKEND. Writes lake/raw/TABLE in the working folder."""
+"""Usage: dlt_to_parquet.py URL TABLE BACKEND [iceberg]. Writes lake/raw/TABLE in the working folder."""
 
 import sys
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 import dlt
 from dlt.sources.sql_database import sql_table
 
-url, table, backend = sys.argv[1:]
+url, table, backend, *rest = sys.argv[1:]
 
 rows = sql_table(
     credentials=url.replace("postgres://", "postgresql+psycopg2://").replace(
@@ -24,4 +24,9 @@ pipeline = dlt.pipeline(
     destination=dlt.destinations.filesystem(Path("lake").resolve().as_uri()),
     dataset_name="raw",
 )
-pipeline.run(rows, loader_file_format="parquet", write_disposition="replace")
+pipeline.run(
+    rows,
+    loader_file_format="parquet",
+    table_format=rest[0] if rest else None,
+    write_disposition="replace",
+)

@@ -1,5 +1,5 @@
 import { psqlCopy, psqlPipe } from "./copy.mjs";
-import { dltLoader, dltToParquet } from "./dlt.mjs";
+import { dltLoader, dltToIceberg, dltToParquet } from "./dlt.mjs";
 import { slingLoader, slingToParquet } from "./sling.mjs";
 
 /** Each installs its tool, and gives a contender for a PostgreSQL table; or rejects, saying why. */
@@ -8,6 +8,11 @@ export const PEERS = {
   "dlt-pyarrow": (source) => dltToParquet(source, "pyarrow"),
   "dlt-connectorx": (source) => dltToParquet(source, "connectorx"),
   sling: slingToParquet,
+};
+
+export const ICEBERG_PEERS = {
+  "dlt-pyarrow": (source) => dltToIceberg(source, "pyarrow"),
+  "dlt-connectorx": (source) => dltToIceberg(source, "connectorx"),
 };
 
 /** The same tools as loaders into a database: see lib/sinks.mjs. */
