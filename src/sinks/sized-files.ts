@@ -6,7 +6,7 @@ import { nameList, quoteText, readParquet, type Sql } from "../engine/sql.ts";
 import { formatCount } from "../model/counts.ts";
 import { RowprintError } from "../model/errors.ts";
 
-export const FULL_FILE_BYTES = 128 * 2 ** 20;
+const FULL_FILE_BYTES = 128 * 2 ** 20;
 /** `maintain` joins the files below this. */
 export const SMALL_FILE_BYTES = FULL_FILE_BYTES / 4;
 const WORTH_TAKING_BYTES = 4 * 2 ** 20;

@@ -1,9 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { parquetType } from "../../engine/rows.ts";
 import type { Dataset, TableName } from "../../model/dataset.ts";
-import { isInstant } from "../../model/types.ts";
-import { forElementsToo } from "../../shape/faults.ts";
 import { datasetAt, isS3 } from "../../storage/location.ts";
+import { limit } from "../parquet-limit.ts";
 import type { OpenSink, Sink, SinkContext } from "../sink.ts";
 import { tablePath } from "./layout.ts";
 import { openLocalLake } from "./local-lake.ts";
@@ -13,15 +12,6 @@ import { type Lake, Overtaken } from "./table-folder.ts";
 /** Each lost race is another writer's commit, so this many may go first. */
 const MOST_ATTEMPTS = 20;
 const PAUSE_MS = 50;
-
-/** DuckDB would write these as numbers that every other reader takes for real times. */
-const limit = forElementsToo(({ type }, value) => {
-  if (isInstant(type))
-    return [{ when: `isinf(${value})`, reason: "Parquet has no infinite date or time" }];
-  return type === "time"
-    ? [{ when: `${value} = time '24:00:00'`, reason: "Parquet has no time 24:00:00" }]
-    : [];
-});
 
 export class ParquetSink implements Sink {
   readonly id: string;

@@ -8,13 +8,10 @@ import { asColumns, changesColumns } from "../../shape/evolution.ts";
 import type { ChangeSet } from "../../strategies/strategy.ts";
 import { changedKeys, withChanges } from "../changed-rows.ts";
 import type { TableChange } from "../sink.ts";
-import { FileWriter, FULL_FILE_BYTES } from "./file-writer.ts";
+import { isWorthTaking, SMALL_FILE_BYTES } from "../sized-files.ts";
+import { FileWriter } from "./file-writer.ts";
 import { levelsOf, type LiveFile, readFiles } from "./partitions.ts";
 import type { TableFiles, TableFolder } from "./table-folder.ts";
-
-/** A staged file of this size is worth keeping as it is, and `maintain` joins those below the other. */
-const WORTH_TAKING_BYTES = 4 * 2 ** 20;
-const SMALL_FILE_BYTES = FULL_FILE_BYTES / 4;
 
 /** What the table holds before the commit: files of ours, or rows of an adopted folder. */
 export type Contents = { files: LiveFile[]; saved?: TableFiles } | { adopted: Sql };
@@ -100,8 +97,7 @@ function runsOf({ files, count }: Rows, canTake: boolean): { files: string[]; is
   const runs: { files: string[]; isTaken: boolean }[] = [];
   for (const file of count > 0 ? files : []) {
     const { size } = statSync(file);
-    const isTaken =
-      canTake && size <= 2 * FULL_FILE_BYTES && (size >= WORTH_TAKING_BYTES || files.length === 1);
+    const isTaken = canTake && isWorthTaking(size, files.length);
     const last = runs.at(-1);
     if (!isTaken && last?.isTaken === false) last.files.push(file);
     else runs.push({ files: [file], isTaken });
