@@ -63,7 +63,11 @@ export function loadLines(loads: Load[], out: Channel): string[] {
 }
 
 /** Prints a run's errors and its summary, or its JSON. */
-export async function printRun(result: RunResult, session: Session): Promise<ExitCode> {
+export async function printRun(
+  result: RunResult,
+  session: Session,
+  idle = "Nothing to do",
+): Promise<ExitCode> {
   const { out } = session;
   for (const load of result.loads.filter(({ status }) => status === "failed")) {
     const [message, hint] = splitError(load.error_message ?? "no reason was recorded");
@@ -72,7 +76,7 @@ export async function printRun(result: RunResult, session: Session): Promise<Exi
   if (session.json) await session.printJson(result);
   else {
     const table = result.loads.length > 0 ? [...loadLines(result.loads, out), ""] : [];
-    await session.print(...table, verdict(result, out));
+    await session.print(...table, verdict(result, out, idle));
   }
   return exitCodeOf(result);
 }
@@ -89,7 +93,7 @@ export function splitError(text: string): [message: string, hint?: string] {
   return at < 0 ? [text] : [text.slice(0, at), text.slice(at + 1)];
 }
 
-function verdict({ status, loads, run_id }: RunResult, { paint }: Channel): string {
+function verdict({ status, loads, run_id }: RunResult, { paint }: Channel, idle: string): string {
   const withStatus = (wanted: LoadStatus) => loads.filter((load) => load.status === wanted);
   const committed = withStatus("committed");
   const rows = committed.reduce((sum, load) => sum + load.loaded_rows, 0);
@@ -104,7 +108,7 @@ function verdict({ status, loads, run_id }: RunResult, { paint }: Channel): stri
     ]);
     const outcome =
       done.get(loads[0]?.strategy ?? "") ?? `Loaded ${countOf(rows, "row")} into ${tables}`;
-    return `${paint("green", loads.length > 0 ? outcome : "Nothing to do")} in ${time}. ${run}`;
+    return `${paint("green", loads.length > 0 ? outcome : idle)} in ${time}. ${run}`;
   }
   const tally = (["committed", "failed", "cancelled"] as const)
     .filter((outcome) => outcome === "committed" || withStatus(outcome).length > 0)

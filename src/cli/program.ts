@@ -89,7 +89,7 @@ export function buildProgram({ print, perform }: Host): Command {
     'copy "$SHOP_URL" warehouse.duckdb --table public.orders',
   )
     .argument("<source>", "a file, a quoted glob or a database URL", parseValue)
-    .argument("<sink>", "a .duckdb file, a folder for Parquet or a PostgreSQL URL", parseValue)
+    .argument("<sink>", "a .duckdb file, a Parquet folder, iceberg:FOLDER or a URL", parseValue)
     .option("--table <table>", "the source's table, or a pattern such as 'public.*'", parseValue)
     .option("--as <table>", "the sink's table (default: named after the source)", parseValue)
     .addOption(fullRefreshOption())

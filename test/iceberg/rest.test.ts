@@ -20,7 +20,7 @@ beforeAll(async () => (fixture = await startIcebergRest()), 180_000);
 afterAll(() => fixture?.stop());
 
 /** A project with a namespace of its own in Apache's catalog, behind a proxy. */
-async function proxied(handle = () => {}, keys = {}) {
+async function proxied(handle?, keys = {}) {
   const proxy = await catalogProxy(fixture.url, handle);
   const schema = `n${randomUUID().slice(0, 8)}`;
   const p = restLake(fixture.url, { url: proxy.url, table: `${schema}.t`, ...keys });
@@ -170,8 +170,12 @@ describe("B5: between our read and our commit, another writer", () => {
       merging(),
     );
     commits.arm(
-      async () => void (await p.python(REWRITE)),
-      async () => void (await p.appendTheirs([{ id: 9, v: "theirs" }])),
+      async () => {
+        await p.python(REWRITE);
+      },
+      async () => {
+        await p.appendTheirs([{ id: 9, v: "theirs" }]);
+      },
     );
     expect(await p.add([{ id: 1, v: "b" }], merging())).toMatchObject({ updated_rows: 1 });
     expect(await p.rows("id, v")).toEqual([
@@ -288,17 +292,12 @@ describe("signing in", () => {
 
   test("OAuth2 client credentials get a token, and another when it is refused", async () => {
     let issued = 0;
-    let valid;
+    let valid, form;
     const p = await proxied(
       (call) => {
         if (call.path === "/v1/oauth/tokens") {
-          const form = Object.fromEntries(new URLSearchParams(call.body));
+          form = Object.fromEntries(new URLSearchParams(call.body));
           if (form.client_secret !== "s&cret") return json(401, { error: "invalid_client" });
-          expect(form).toMatchObject({
-            grant_type: "client_credentials",
-            client_id: "me",
-            scope: "catalog",
-          });
           valid = `token-${++issued}`;
           return json(200, { access_token: valid, token_type: "bearer", expires_in: 3600 });
         }
@@ -309,6 +308,11 @@ describe("signing in", () => {
     );
     await p.add([{ id: 1 }], appending());
     expect([issued, await p.rows("id")]).toEqual([2, [["1"]]]);
+    expect(form).toMatchObject({
+      grant_type: "client_credentials",
+      client_id: "me",
+      scope: "catalog",
+    });
     const auth = { type: "oauth2_client_credentials", client_id: "me", client_secret: "wrong" };
     expect(await p.refusal(p.source, { auth })).toContain(
       "gave no token for the Iceberg catalog: HTTP 401 invalid_client",

@@ -78,7 +78,7 @@ export const json = (status, body) => ({ status, body: JSON.stringify(body) });
  */
 export async function catalogProxy(target, handle) {
   const seen = [];
-  const server = createServer(async (incoming, outgoing) => {
+  async function answer(incoming, outgoing) {
     const { method, url: path, headers } = incoming;
     const body = await text(incoming);
     const forward = async (to = path) => {
@@ -91,13 +91,14 @@ export async function catalogProxy(target, handle) {
     };
     const call = { method, path, headers, body, forward };
     seen.push(call);
-    const reply = (await handle(call)) ?? (await forward());
+    const reply = (await handle?.(call)) ?? (await forward());
     if (reply === "drop") outgoing.destroy();
     else
       outgoing
         .writeHead(reply.status, { "content-type": "application/json", ...reply.headers })
         .end(reply.body);
-  });
+  }
+  const server = createServer((incoming, outgoing) => void answer(incoming, outgoing));
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => {
     server.close();

@@ -19,7 +19,9 @@ const numbers = (count) => `create table s (id int primary key, at int, v text);
   insert into s select i, 1, 'old' from generate_series(1, ${count}) i; analyze s`;
 
 describe.each(SINKS)("W1: SIGKILL while loading $name", (sink) => {
-  const points = POINTS.filter((point) => point !== "before_publish" || sink.name === "parquet");
+  const points = POINTS.filter(
+    (point) => point !== "before_publish" || ["parquet", "iceberg"].includes(sink.name),
+  );
 
   describe.each([
     ["full_refresh", {}],
@@ -43,7 +45,8 @@ describe.each(SINKS)("W1: SIGKILL while loading $name", (sink) => {
       expect((await broken.cli(["run", "m.json"], { ROWPRINT_CRASH_AT: point })).signal).toBe(
         "SIGKILL",
       );
-      const isVisible = isPastCommit(point) && point !== "before_publish";
+      const isVisible =
+        isPastCommit(point) && !(point === "before_publish" && sink.name === "parquet");
       expect(await broken.rows(CONTENT)).toEqual(isVisible ? after : before);
 
       await broken.load(source, strategy);

@@ -103,7 +103,7 @@ describe.each(SINKS)("replay into $name", (sink) => {
       "staged",
       "before_commit",
       "after_commit",
-      ...(sink.name === "parquet" ? ["before_publish"] : []),
+      ...(["parquet", "iceberg"].includes(sink.name) ? ["before_publish"] : []),
     ];
     const keys = { ...append(), ...nested() };
     const records = jsonLines({ id: 1, n: 1, l: ["a"] }, { id: 2, n: 2.5, l: ["b"] });

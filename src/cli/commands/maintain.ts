@@ -14,5 +14,6 @@ export async function maintain(
   return printRun(
     await withReporter(session, (options) => maintainPipeline(job, { ...options, select })),
     session,
+    "No files to join",
   );
 }

@@ -113,7 +113,7 @@ function changeOf(metadata: Metadata, update: Update): Partial<Metadata> {
 }
 
 /** Readers refuse metadata whose times run backwards, as they would after a clock was set back. */
-export function nextTime(metadata: Metadata): number {
+function nextTime(metadata: Metadata): number {
   return Math.max(Date.now(), metadata["last-updated-ms"] + 1);
 }
 

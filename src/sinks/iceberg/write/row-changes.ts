@@ -41,7 +41,7 @@ interface Hits {
 }
 
 /** A row can be written again only if rowprint can write all of its columns. */
-export function requireWritable({ name, metadata }: Contents): void {
+function requireWritable({ name, metadata }: Contents): void {
   const column = columnsOf(metadata).find(({ type }) => !type);
   if (!column) return;
   throw new RowprintError(
