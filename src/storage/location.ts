@@ -37,3 +37,9 @@ export function datasetAt(location: string): Dataset {
   const { bucket, key } = parseS3(normaliseS3(location));
   return { namespace: `s3://${bucket}`, name: key || "/" };
 }
+
+/** The reverse of `datasetAt`; undefined for what is no file or folder. */
+export function locationOf({ namespace, name }: Dataset): string | undefined {
+  if (isS3(namespace)) return normaliseS3(`${namespace}/${name}`);
+  return namespace === "file" ? name : undefined;
+}

@@ -157,3 +157,23 @@ test("discover and copy take s3:// on the command line", async () => {
   expect(copied).toMatchObject({ code: 0, stderr: expect.not.stringContaining("Warning") });
   expect(await s3.list("lake/orders/")).toHaveLength(1);
 });
+
+test("trace finds a row's object and line, also after the manifest has left that path", async () => {
+  const s3 = await bucketWith({
+    "in/a.csv": "id\n1\n",
+    "in/b.csv": "id\n2\n\n3\n",
+    "z.csv": "id\n",
+  });
+  const p = loading(SINKS[0]);
+  await p.load(file(`${s3.url}/in/*.csv`), append());
+  for (const path of ["in/*.csv", "z.csv"]) {
+    p.write("m.json", p.manifest(file(`${s3.url}/${path}`), append()));
+    const { json } = await p.json(["trace", "m.json", "t", "--where", "id = 3"], s3.env);
+    expect(json[0].source).toMatchObject({
+      namespace: `s3://${s3.bucket}`,
+      name: `${s3.prefix}/in/*.csv`,
+      file: "b.csv",
+      line: 4,
+    });
+  }
+});

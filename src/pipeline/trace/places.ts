@@ -1,5 +1,3 @@
-import { stat } from "node:fs/promises";
-import { join } from "node:path";
 import { z } from "zod";
 import { selectRows } from "../../engine/rows.ts";
 import { quoteName } from "../../engine/sql.ts";
@@ -9,7 +7,8 @@ import { compareText, groupBy } from "../../model/lists.ts";
 import { checkpointOf } from "../../model/table-state.ts";
 import { isTechnical } from "../../model/technical.ts";
 import type { Sink } from "../../sinks/sink.ts";
-import { select } from "../../sources/file/listing.ts";
+import { findFiles } from "../../sources/file/find.ts";
+import { locationOf } from "../../storage/location.ts";
 import { strategies } from "../../strategies/registry.ts";
 import { connectorOf, connectors } from "../connectors.ts";
 import type { LoadPlan } from "../load-plan.ts";
@@ -40,6 +39,11 @@ const Meta = z.object({
 export function placeIn(meta: string | null) {
   const { file = null, line = null, record = null } = Meta.parse(JSON.parse(meta ?? "{}"));
   return { file, line, record };
+}
+
+/** The path or `s3://` URL of the row's source, if that is files. */
+export function filesOf({ source: { namespace, name } }: RowTrace): string | undefined {
+  return locationOf({ namespace: namespace ?? "", name: name ?? "" });
 }
 
 const canReadAgain = (sourceType: string) =>
@@ -100,10 +104,10 @@ interface Drift {
   added: string[];
   lastLoadId: string | undefined;
   /** In milliseconds. */
-  writtenAt(file: string): Promise<number>;
+  writtenAt: Map<string, number>;
 }
 
-async function place({ trace }: Unplaced, matches: Match[], drift: Drift): Promise<void> {
+function place({ trace }: Unplaced, matches: Match[], drift: Drift): void {
   const { changed, added } = drift;
   const all = matches.map((match) => ({ ...match, place: placeIn(match.extra) }));
   const loaded = all.filter((each) => !added.includes(each.place.file ?? ""));
@@ -135,12 +139,12 @@ async function place({ trace }: Unplaced, matches: Match[], drift: Drift): Promi
   else if (
     load &&
     load.load_id !== drift.lastLoadId &&
-    (await drift.writtenAt(file)) > Date.parse(load.started_at)
+    (drift.writtenAt.get(file) ?? 0) > Date.parse(load.started_at)
   )
     warn("has been written since this row was loaded");
 }
 
-async function driftOf({ plan: { task, target }, read }: ReadJob): Promise<Drift> {
+async function driftOf({ plan: { task, target }, read, workspace }: ReadJob): Promise<Drift> {
   const checkpoint = checkpointOf(target.state, task.identity);
   const [before, after] = [checkpoint?.position, read.position?.()];
   const connector = connectorOf(connectors.sources, task.identity.type);
@@ -148,12 +152,13 @@ async function driftOf({ plan: { task, target }, read }: ReadJob): Promise<Drift
     (a && b && connector.changedFiles?.(a, b)) || [];
   const changed = between(before, after);
   const { folder, keys } = task.spec.source;
-  const { root } = await select(folder, z.string().parse(keys.path));
+  const found = await findFiles(folder, z.string().parse(keys.path), workspace.signal);
+  const { files } = await found.list();
   return {
     changed,
     added: between(after, before).filter((file) => !changed.includes(file)),
     lastLoadId: checkpoint?.load_id,
-    writtenAt: async (file) => Math.floor((await stat(join(root, file))).mtimeMs),
+    writtenAt: new Map(files.map(({ name, modifiedAt }) => [name, modifiedAt.getTime()])),
   };
 }
 
@@ -184,14 +189,14 @@ async function readAgain(
       all.map(({ row }) => row),
     );
     const drift = await driftOf(job);
-    for (const each of all) await place(each, matched.get(each.row) ?? [], drift);
+    for (const each of all) place(each, matched.get(each.row) ?? [], drift);
   });
 }
 
 /** The task that reads the files of this name, which the manifest may have left since. */
 function taskReading(name: string, tasks: Task[]): Task | undefined {
   const current =
-    tasks.find(({ stream }) => stream.dataset.name === name) ??
+    tasks.find(({ stream }) => locationOf(stream.dataset) === name) ??
     // The project's folder was moved.
     tasks.find(({ stream }) => name.endsWith(`/${stream.address}`));
   const [first] = tasks;
@@ -233,9 +238,9 @@ export async function findPlaces(
       );
     }
     const inFiles = rows.filter(
-      ({ trace: { source } }) => source.namespace === "file" && source.file === null,
+      ({ trace }) => filesOf(trace) !== undefined && trace.source.file === null,
     );
-    for (const [name, own] of groupBy(inFiles, ({ trace }) => trace.source.name ?? "")) {
+    for (const [name, own] of groupBy(inFiles, ({ trace }) => filesOf(trace) ?? "")) {
       const warn = (message: string) => own.forEach(({ trace }) => trace.warnings.push(message));
       const task = taskReading(
         name,

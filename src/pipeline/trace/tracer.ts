@@ -14,7 +14,7 @@ import { tableKey } from "../models/table-references.ts";
 import { Untraceable } from "./carry.ts";
 import { type LoadRecord, recordedLineage } from "./load-records.ts";
 import { isAmong } from "./matching.ts";
-import { placeIn, type Unplaced } from "./places.ts";
+import { filesOf, placeIn, type Unplaced } from "./places.ts";
 import { type Made, rerun } from "./rerun.ts";
 import type { ColumnLineage, RowTrace } from "./result.ts";
 import type { StoredRow, StoredTable } from "./stored-table.ts";
@@ -136,7 +136,7 @@ export class Tracer {
       name: inputs.map(({ name }) => name).join(", ") || null,
     });
     const { namespace, file } = trace.source;
-    if (namespace === null || (namespace === "file" && file === null))
+    if (namespace === null || (filesOf(trace) !== undefined && file === null))
       this.unplaced.push({ stored, row, trace });
   }
 
