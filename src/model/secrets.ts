@@ -20,10 +20,15 @@ export function secretsIn(address: string): string[] {
   );
 }
 
-/** Blanks the given secrets, plain or URL-encoded, and any password inside a URL. */
+/** Blanks the given secrets, plain or encoded for a URL or a form, and any password inside a URL. */
 export function redact(text: string, secrets: readonly string[]): string {
   const spellings = secrets
-    .flatMap((secret) => [secret, encodeURIComponent(secret), decodePercents(secret)])
+    .flatMap((secret) => [
+      secret,
+      encodeURIComponent(secret),
+      new URLSearchParams({ "": secret }).toString().slice(1),
+      decodePercents(secret),
+    ])
     .filter((spelling) => spelling.length >= SHORTEST_SECRET)
     .toSorted((a, b) => b.length - a.length);
   return spellings

@@ -88,6 +88,11 @@ export function checkpointToResume(
     warn(`${table} has a checkpoint, but the table is gone. It is loaded again from the start.`);
     return undefined;
   }
+  for (const [index, child] of target.children.entries())
+    if (child.columns.length === 0 && target.state.children[index]?.names.length)
+      warn(
+        `${formatTable(child.table)} is gone, so it will lack the children of the rows in ${table}. Run with --full-refresh to load them again.`,
+      );
   const change = changedSetting(checkpoint, settingsOf(task, target));
   if (!change) return checkpoint;
   throw new RowprintError("state", `${change} since ${table} was last loaded`, {

@@ -95,7 +95,7 @@ export class StagingArea {
       );
     }
     for (const name of names)
-      if (!kept.has(name)) await rm(join(this.folder, name), { force: true });
+      if (!kept.has(name)) await rm(join(this.folder, name), { recursive: true, force: true });
     return finished;
   }
 

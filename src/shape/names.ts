@@ -28,6 +28,9 @@ export function lettersOf(name: string): string {
 /** Joins the keys in the name of a field that is an object's member. No real key is likely to hold it. */
 const STEP = "\u001F";
 
+/** The form of the columns that rowprint's own queries put beside a table's. */
+const WORKING_NAME = /^#[a-z_]+\d*$/i;
+
 export function memberName(...keys: string[]): string {
   return keys.join(STEP);
 }
@@ -59,7 +62,8 @@ export function freeName(
   isTaken: (lowerCaseName: string) => boolean,
 ): string {
   const plain = styledName(name, rules);
-  const fits = plain !== "" && Buffer.byteLength(plain) <= rules.maxBytes;
+  const fits =
+    plain !== "" && !WORKING_NAME.test(plain) && Buffer.byteLength(plain) <= rules.maxBytes;
   if (fits && !isTaken(plain.toLowerCase())) return plain;
   for (let hash = sha256(identity); ; hash = sha256(hash)) {
     const candidate = withSuffix(plain, hash.slice(0, 6), rules.maxBytes);

@@ -24,7 +24,7 @@ const field = z
   .string()
   .regex(
     FIELD,
-    'must be a column, day(COLUMN) or another of year, month and hour, "bucket(16, COLUMN)" or "truncate(4, COLUMN)"',
+    'must be a column, day(COLUMN) or another of year, month and hour, "bucket(16, COLUMN)" or "truncate(4, COLUMN)", with those quotes',
   );
 
 export const PartitionBy = z.union([field, z.array(field)]).transform((value) => [value].flat());

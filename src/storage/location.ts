@@ -31,6 +31,14 @@ export function normaliseS3(location: string): string {
   return formatS3(parseS3(location)).replace(/\/+$/, "");
 }
 
+/** Some stores tidy an empty step, `.` or `..` away, and then list keys that nobody wrote. */
+export function hasOddStep(location: string): boolean {
+  return isS3(location) && /\/\.{0,2}\//.test(`${location.replace(/^\w+:\/\/|\/+$/g, "")}/`);
+}
+
+export const ODD_STEP =
+  "must not have //, /./ or /../ in its prefix, since stores differ on what those mean";
+
 /** As OpenLineage names it. */
 export function datasetAt(location: string): Dataset {
   if (!isS3(location)) return { namespace: "file", name: location };

@@ -105,11 +105,27 @@ test("keeps young snapshots by default, and everything where gc.enabled is false
   await maintain(p);
   expect((await p.describe()).snapshots).toHaveLength(3);
   await p.python(
-    `catalog.load_table(name).transaction().set_properties({"gc.enabled": "false"}).commit_transaction()`,
+    `catalog.load_table(name).transaction().set_properties({"gc.enabled": "False"}).commit_transaction()`,
   );
   p.save(merging(EXPIRING));
   expect((await maintain(p)).stderr).toContain("gc.enabled is false");
   expect((await p.describe()).snapshots).toHaveLength(3);
+});
+
+test("removes no live file of a table whose location is spelt unlike its listing", async () => {
+  const p = lake();
+  p.write("out/step/.keep", "");
+  await p.python(
+    `catalog.create_namespace("default"); catalog.create_table(name, pa.schema([("id", pa.int64())]), location=args["location"])`,
+    { location: `file://${p.path("out")}/step/../t` },
+  );
+  await p.add([{ id: 1 }], merging());
+  p.write("out/t/data/orphan.parquet", "");
+  for (const kind of ["data", "metadata"])
+    for (const name of filesIn(p.path("out/t", kind))) backdate(p.path("out/t", kind, name));
+  p.save(merging());
+  expect((await maintain(p)).stderr).toContain("1 file removed");
+  expect(await p.rows("id")).toEqual([["1"]]);
 });
 
 test("leaves the files of a renamed table that shares its folder", async () => {

@@ -297,7 +297,8 @@ describe("signing in", () => {
       (call) => {
         if (call.path === "/v1/oauth/tokens") {
           form = Object.fromEntries(new URLSearchParams(call.body));
-          if (form.client_secret !== "s&cret") return json(401, { error: "invalid_client" });
+          if (form.client_secret !== "s&cret")
+            return json(401, { error: `invalid_client ${call.body}` });
           valid = `token-${++issued}`;
           return json(200, { access_token: valid, token_type: "bearer", expires_in: 3600 });
         }
@@ -313,10 +314,14 @@ describe("signing in", () => {
       client_id: "me",
       scope: "catalog",
     });
-    const auth = { type: "oauth2_client_credentials", client_id: "me", client_secret: "wrong" };
-    expect(await p.refusal(p.source, { auth })).toContain(
-      "gave no token for the Iceberg catalog: HTTP 401 invalid_client",
-    );
+    const auth = {
+      type: "oauth2_client_credentials",
+      client_id: "me",
+      client_secret: "Canary9 ~!(x)",
+    };
+    const message = await p.refusal(p.source, { auth });
+    expect(message).toContain("gave no token for the Iceberg catalog: HTTP 401 invalid_client");
+    expect(message).not.toContain("Canary9");
   });
 
   test.each([

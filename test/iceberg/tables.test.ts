@@ -382,6 +382,94 @@ describe("other writers", () => {
     await p.add(rows(4, 4, "a"), appending());
     expect(await p.rows("id")).toEqual([["1"], ["2"], ["3"], ["4"]]);
   });
+
+  test.each(["t", "t__items"])(
+    "a rollback of %s also stops maintain and another source, which would hide it",
+    async (table) => {
+      const p = lake();
+      const keys = appending({ ...NESTED, snapshot_age: "0 s" });
+      for (const id of [1, 2, 3]) await p.add([{ id, items: [id] }], keys);
+      const rollBack = `table = catalog.load_table(name); table.manage_snapshots().rollback_to_snapshot(table.history()[1].snapshot_id).commit()`;
+      await p.python(rollBack, {}, table);
+      p.save(keys);
+      const message = `default.${table} was rolled back`;
+      expect(await p.cli(["maintain", "m.json"])).toMatchObject({
+        code: 1,
+        stderr: expect.stringContaining(message),
+      });
+      p.write("other.jsonl", '{"id":9}\n');
+      expect(await p.refusal(file("other.jsonl"), keys)).toContain(message);
+      await p.load(p.source, keys, { fullRefresh: true });
+      await p.add([{ id: 4, items: [4] }], keys);
+      expect((await p.rows("value", "t__items")).flat()).toEqual(["1", "2", "3", "4"]);
+    },
+  );
+});
+
+test("a child table that was dropped gets a warning", async () => {
+  const p = lake();
+  await p.add([{ id: 1, items: [1] }], appending(NESTED));
+  await p.add([{ id: 2, items: [2] }], appending(NESTED));
+  expect(p.warnings).toEqual([]);
+  await p.python("catalog.drop_table(name)", {}, "t__items");
+  await p.add([{ id: 3, items: [3] }], appending(NESTED));
+  expect(p.warnings).toEqual([expect.stringContaining("default.t__items is gone")]);
+});
+
+test("a catalog whose tables are elsewhere may be moved, but not copied", async () => {
+  const p = lake();
+  const keys = (path) => ({ ...appending(), path, warehouse: `file:${p.path("tables")}` });
+  await p.add(rows(1, 1, "a"), keys("first"));
+  renameSync(p.path("first"), p.path("out"));
+  await p.add(rows(2, 2, "a"), keys("out"));
+  cpSync(p.path("out"), p.path("copy"), { recursive: true });
+  expect(await p.refusal(p.source, keys("copy"))).toContain("was moved or copied");
+  expect(await p.rows("id")).toEqual([["1"], ["2"]]);
+  expect(existsSync(p.path("tables/default/t/data"))).toBe(true);
+});
+
+test("no table is made in the folder of a Parquet table, or under a file", async () => {
+  const p = lake();
+  await p.add(rows(1, 1, "a"), { type: "parquet", table: "raw.t" });
+  expect(await p.refusal(p.source, { table: "raw.t" })).toContain("is a table of the Parquet sink");
+  expect(await p.refusal(p.source, { warehouse: "d/001.jsonl" })).toContain(
+    "Check that sink.warehouse",
+  );
+});
+
+test("a column with the name of a working column leaves a merge right", async () => {
+  const p = lake();
+  const keys = merging({ naming: "preserve" });
+  await p.add(
+    [
+      { id: 1, "#pos": 1, v: "a" },
+      { id: 2, "#pos": 0, v: "b" },
+    ],
+    keys,
+  );
+  await p.add([{ id: 1, "#pos": 1, v: "c" }], keys);
+  expect(await p.rows("id, columns('^#pos_'), v")).toEqual([
+    ["1", "1", "c"],
+    ["2", "0", "b"],
+  ]);
+});
+
+test("I4: a query fails on a table that it cannot read or tell apart, and on no other", async () => {
+  const p = lake();
+  await p.add([{ id: 1, status: "ok" }], { table: "raw.t" });
+  for (const table of ["Users", "users", "status", "other.t", "information_schema.t"])
+    await p.load(p.source, { table });
+  for (const folder of ["default/status", "other/t"]) {
+    const metadata = p.path("out", folder, "metadata");
+    for (const name of filesIn(metadata)) if (name.endsWith(".avro")) rmSync(`${metadata}/${name}`);
+  }
+  p.save({ table: "raw.t" });
+  const query = (sql) => p.json(["query", "m.json", sql]);
+  expect((await query("select status from raw.t")).json).toEqual([{ status: "ok" }]);
+  expect((await query("select count(*) from status")).stderr).toContain("it is missing");
+  expect((await query("select count(*) from users")).stderr).toContain(
+    "default.Users and default.users",
+  );
 });
 
 test("a copied or moved folder is refused, and the original is left alone", async () => {
@@ -434,6 +522,11 @@ test.each([
   [{ path: "a", auth: { type: "bearer", token: "Canary9" } }, "sink.auth is for a REST catalog"],
   [{ url: "http://127.0.0.1:1", auth: { type: "bearer" } }, "token"],
   [{ url: "http://127.0.0.1:1", auth: { type: "basic" } }, "bearer"],
+  [{ url: "http://127.0.0.1:99999" }, "sink.url has a host or port"],
+  [{ url: "http://127.0.0.1:1", auth: { type: "bearer", token: "Canary9\nx" } }, "one line"],
+  [{ path: "a", warehouse: "gs://bucket/a" }, "sink.warehouse must be a local folder, or s3://"],
+  [{ path: "a", warehouse: "s3://bucket//a" }, "must not have //"],
+  [{ type: "parquet", path: "s3://bucket/a/../b" }, "must not have //"],
   [{ path: "a", options: { orphan_age: "1 minute" } }, "at least an hour"],
 ])("the sink %j is a manifest error", async (keys, message) => {
   const p = lake();

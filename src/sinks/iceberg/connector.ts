@@ -2,13 +2,14 @@ import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { z } from "zod";
 import { parseDuration } from "../../model/time.ts";
-import { formatS3, isS3, parseS3 } from "../../storage/location.ts";
+import { hasOddStep, isS3, normaliseS3, ODD_STEP } from "../../storage/location.ts";
 import { PartitionBy } from "../partitioning.ts";
 import type { SinkConnector } from "../sink.ts";
 import { Auth } from "./catalog/auth.ts";
 import type { IcebergSettings } from "./sink.ts";
 
 const HOUR_MS = 3_600_000;
+const OTHER_STORE = /^(?!s3[an]?:|file:)[\w+.-]+:\/\//;
 
 const keys = z.strictObject({
   url: z
@@ -16,6 +17,10 @@ const keys = z.strictObject({
     .regex(
       /^https?:\/\/[^@?#\s/]+(\/[^?#\s]*)?$/i,
       "must be an http:// or https:// URL with no user, password or query; credentials go in auth",
+    )
+    .refine(
+      (url) => !/^https?:/i.test(url) || URL.canParse(url),
+      "has a host or port that cannot be one",
     )
     .optional()
     .meta({ description: "A REST catalog, without /v1", secret: true }),
@@ -30,6 +35,7 @@ const keys = z.strictObject({
   warehouse: z
     .string()
     .min(1)
+    .refine((warehouse) => !hasOddStep(warehouse), ODD_STEP)
     .optional()
     .describe(
       "With `url`, the catalog's name for it; with `path`, the folder or s3:// prefix of new tables",
@@ -74,6 +80,9 @@ function problemWith(given: Record<string, unknown>) {
         }
       : { problem: "needs a catalog. Give url for a REST catalog, or path for the embedded one." };
   }
+  const { warehouse } = given;
+  if (has("path") && typeof warehouse === "string" && OTHER_STORE.test(warehouse))
+    return { key: "warehouse", problem: "must be a local folder, or s3://BUCKET/PREFIX." };
   const key = has("path") ? ["auth", "prefix"].find(has) : undefined;
   return key
     ? { key, problem: "is for a REST catalog. Remove it, or give url in place of path." }
@@ -98,8 +107,8 @@ async function catalogOf(
   const root = resolve(folder, path);
   const place = (text: string) =>
     isS3(text)
-      ? formatS3(parseS3(text)).replace(/\/+$/, "")
-      : resolve(folder, text.replace(/^file:\/\//, "").replace(/^~(?=\/)/, homedir()));
+      ? normaliseS3(text)
+      : resolve(folder, text.replace(/^file:(\/\/)?/, "").replace(/^~(?=\/)/, homedir()));
   return { id: `iceberg://${root}`, catalog: new SqlCatalog(root, warehouse && place(warehouse)) };
 }
 

@@ -1,3 +1,4 @@
+import { basename } from "node:path/posix";
 import { formatTable } from "../../model/dataset.ts";
 import { distinctBy } from "../../model/lists.ts";
 import { inParallel } from "../../storage/parallel.ts";
@@ -91,13 +92,14 @@ async function findOrphans(
   age: number,
   warn: (message: string) => void,
 ): Promise<string[]> {
+  // A link or `..` gives a live file another path in a listing, but never another name.
+  const names = new Set(["version-hint.text", ...[...reachable].map((it) => basename(it))]);
   const unknown = [];
   for (const folder of ["data", "metadata"]) {
     for await (const file of table.files.list(
       `${table.metadata.location.replace(/\/$/, "")}/${folder}`,
     ))
-      if (!reachable.has(file.location) && !file.location.endsWith("/version-hint.text"))
-        unknown.push(file);
+      if (!names.has(basename(file.location))) unknown.push(file);
   }
   const orphans = unknown.filter(({ modifiedAt }) => Date.now() - modifiedAt.getTime() > age);
   const stranger =
@@ -108,7 +110,7 @@ async function findOrphans(
     ));
   if (!stranger) return orphans.map(({ location }) => location);
   warn(
-    `${formatTable(table.name)}: no orphan was removed, since another table has files in its folder, such as ${stranger}.`,
+    `${formatTable(table.name)}: no orphan was removed, since another table has files in its folder, such as ${stranger}. If that table was dropped, delete its *.metadata.json files there.`,
   );
   return [];
 }
@@ -121,7 +123,7 @@ export async function expire(
   warn: (message: string) => void,
 ): Promise<{ snapshots: number; files: number }> {
   const { name, metadata } = before;
-  if (metadata.properties["gc.enabled"] === "false") {
+  if ((metadata.properties["gc.enabled"] ?? "true").toLowerCase() !== "true") {
     warn(
       `${formatTable(name)}: no snapshot or file was removed, since its property gc.enabled is false.`,
     );

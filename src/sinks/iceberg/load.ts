@@ -1,7 +1,8 @@
 import { crashPoint } from "../../engine/crash-point.ts";
 import type { TableName } from "../../model/dataset.ts";
 import type { Load } from "../../model/load.ts";
-import type { TableState } from "../../model/table-state.ts";
+import type { Checkpoint, TableState } from "../../model/table-state.ts";
+import type { Target } from "../../model/target.ts";
 import { NO_EVOLUTION } from "../../shape/evolution.ts";
 import { type Commit, targetChanged } from "../sink.ts";
 import { loadsOf, loadSummary, refuseRolledBack, stateOf, stateProperties } from "./properties.ts";
@@ -25,6 +26,17 @@ const has =
   ({ load_id }: Load) =>
   (table: Table) =>
     loadsOf(table, load_id).length > 0;
+
+const hasPlace = ({ cursor, position }: Checkpoint) => cursor !== null || position !== null;
+
+/** Refuses a table or a child that lacks rows which a checkpoint has passed. */
+export async function requireWhole(tables: Tables, target: Target): Promise<void> {
+  if (!target.state.checkpoints.some(hasPlace)) return;
+  for (const { table: name } of [target, ...target.children]) {
+    const table = await baseOf(tables, name);
+    if (table) refuseRolledBack(table);
+  }
+}
 
 async function placeAll(tables: Tables, plans: TablePlan[]): Promise<Placed[]> {
   const placed = [];
@@ -56,8 +68,10 @@ export async function commitLoad(
   const ofChildren = { ...planning, partitionBy: undefined };
   const base = await baseOf(tables, target.table);
   if (stateOf(base).version !== target.state.version) throw targetChanged(target.table);
-  if (base && commit.load.checkpoint_from !== null && !commit.tables[0]?.changes.replace)
-    refuseRolledBack(base);
+  const keepsCheckpoint =
+    commit.load.checkpoint_from !== null ||
+    state.checkpoints.some((it) => it.load_id !== commit.load.load_id && hasPlace(it));
+  if (keepsCheckpoint && !commit.tables[0]?.changes.replace) await requireWhole(tables, target);
 
   const planned = [];
   for (const [index, change] of commit.tables.entries()) {
@@ -83,7 +97,7 @@ export async function commitLoad(
       summary: loadSummary(load.load_id, isRoot ? load : undefined),
       properties: isRoot
         ? { ...stateProperties(table, state, load), ...owed }
-        : caughtUp(state.version),
+        : caughtUp(table, state.version),
     }),
     isIn: has(load),
     readsRows: readsRows || commit.inspect !== undefined,

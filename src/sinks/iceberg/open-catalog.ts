@@ -10,13 +10,13 @@ import { engineQueries, type Queries } from "../queries.ts";
 import { type Commit, type LoadOfTable, type OpenSink, targetChanged } from "../sink.ts";
 import { type Ages, expire } from "./expiry.ts";
 import { live } from "./format/manifest-list.ts";
-import { commitCompaction, commitLoad, commitState } from "./load.ts";
+import { commitCompaction, commitLoad, commitState, requireWhole } from "./load.ts";
 import { columnsOf, isDraft, loadsOf, stateOf } from "./properties.ts";
 import { filesFor } from "./read/pruning.ts";
 import { readRows } from "./read/scan.ts";
 import type { Table } from "./table.ts";
 import type { Tables } from "./tables.ts";
-import { Views } from "./views.ts";
+import { DEFAULT_NAMESPACE, Views } from "./views.ts";
 import { finishChildren, unfinishedLoad } from "./write/children.ts";
 import { CommitInDoubt } from "./write/commit.ts";
 import { countFiles } from "./write/compaction.ts";
@@ -144,7 +144,10 @@ export class OpenCatalog implements OpenSink {
   }
 
   async #show(views: Views, willRead: (name: string) => boolean): Promise<number> {
-    const tables = await views.show(willRead);
+    const tables = await views.show(
+      willRead,
+      (schema) => schema === DEFAULT_NAMESPACE || willRead(schema),
+    );
     for (const table of tables) {
       const loadId = await unfinishedLoad(this.#tables, table);
       if (loadId)
@@ -178,7 +181,10 @@ export class OpenCatalog implements OpenSink {
   }
 
   /** The table and its children, if rowprint has loaded it. */
-  async #family({ table, state, children }: Target): Promise<Table[]> {
+  async #family(target: Target): Promise<Table[]> {
+    const { table, state, children } = target;
+    // Upkeep would erase the snapshots by which a rollback is seen.
+    await requireWhole(this.#tables, target);
     const found =
       state.version > 0 ? await this.#tables.all([table, ...children.map((it) => it.table)]) : [];
     return found.filter((each) => each !== undefined);

@@ -14,7 +14,7 @@ import type { Table } from "./table.ts";
 // What rowprint keeps in a table's properties, and in its snapshots' summaries.
 
 const STATE = "rowprint.state";
-/** Of the commit that saved the state. */
+/** Of the last commit that the state counts on. */
 const SEQUENCE = "rowprint.sequence-number";
 /** The ledger rows that must outlive their snapshots. */
 const LOADS = "rowprint.loads";
@@ -67,16 +67,18 @@ export function hasSameState(a: Table, b: Table): boolean {
   return a.loaded.properties[STATE] === b.loaded.properties[STATE];
 }
 
+/** For the commit that is being made, so that a rollback past it is seen. */
+export function sequenceProperty(table: Table): Properties {
+  return { [SEQUENCE]: String(table.metadata["last-sequence-number"] + 1) };
+}
+
 /** With no `load`, only a position moved. */
 export function stateProperties(
   table: Table,
   state: TableState,
   load: Load | undefined,
 ): Properties {
-  const properties = {
-    [STATE]: JSON.stringify(state),
-    [SEQUENCE]: String(table.metadata["last-sequence-number"] + 1),
-  };
+  const properties = { [STATE]: JSON.stringify(state), ...sequenceProperty(table) };
   if (!load) return properties;
   const isCurrent = ({ load_id }: Load) => state.checkpoints.some((it) => it.load_id === load_id);
   return { ...properties, [LOADS]: JSON.stringify([...keptLoads(table).filter(isCurrent), load]) };

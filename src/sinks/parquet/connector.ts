@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { z } from "zod";
-import { isS3, normaliseS3 } from "../../storage/location.ts";
+import { hasOddStep, isS3, normaliseS3, ODD_STEP } from "../../storage/location.ts";
 import type { SinkConnector } from "../sink.ts";
 import { PartitionBy } from "../partitioning.ts";
 
@@ -8,9 +8,10 @@ const keys = z.strictObject({
   path: z
     .string()
     .regex(
-      /^(?:(?!\w+:\/\/).|s3[an]?:\/\/[\w.-]+(?:\/|$))/,
+      /^(?:(?![\w+.-]+:\/\/).|s3[an]?:\/\/[\w.-]+(?:\/|$))/,
       "must be a local folder, or s3://BUCKET/PREFIX",
     )
+    .refine((path) => !hasOddStep(path), ODD_STEP)
     .describe(
       "The folder, or `s3://` prefix, that holds a folder for each table; it is created if missing",
     ),
@@ -23,7 +24,8 @@ const options = z.strictObject({
 });
 
 /** A URL but S3's, or a name that promises one file of another kind. */
-const NOT_A_FOLDER = /^(?!s3[an]?:)\w+:\/\/|\.(csv|tsv|jsonl?|ndjson|xlsx|gz|sqlite3?|ya?ml)$/i;
+const NOT_A_FOLDER =
+  /^(?!s3[an]?:)[\w+.-]+:\/\/|\.(csv|tsv|jsonl?|ndjson|xlsx|gz|sqlite3?|ya?ml)$/i;
 
 export const parquet: SinkConnector = {
   keys,

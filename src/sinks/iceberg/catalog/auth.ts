@@ -3,13 +3,22 @@ import { z } from "zod";
 const secret = (description: string) => z.string().min(1).meta({ description, secret: true });
 
 export const Auth = z.discriminatedUnion("type", [
-  z.strictObject({ type: z.literal("bearer"), token: secret("Sent with every request") }),
+  z.strictObject({
+    type: z.literal("bearer"),
+    token: secret("Sent with every request")
+      .trim()
+      .regex(/^[ -~]*$/, "must be one line of ASCII"),
+  }),
   z.strictObject({
     type: z.literal("oauth2_client_credentials"),
     client_id: z.string().min(1),
     client_secret: secret("Exchanged for a token, again whenever that expires"),
     token_url: z
       .url({ protocol: /^https?$/ })
+      .regex(
+        /^[^/]*\/\/[^/@]*(\/|$)/,
+        "must have no user or password; give client_id and client_secret",
+      )
       .optional()
       .describe("By default the catalog's own `v1/oauth/tokens`"),
     scope: z.string().optional().describe("By default `catalog`"),

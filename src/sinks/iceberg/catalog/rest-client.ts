@@ -11,6 +11,10 @@ const FIRST_PAUSE_MS = 200;
 const LONGEST_PAUSE_MS = 30_000;
 
 const HINTS = new Map([
+  ...[301, 302, 307, 308].map(
+    (status) =>
+      [status, "Redirects are not followed. Give the catalog's own address in sink.url."] as const,
+  ),
   [401, "Check sink.auth."],
   [403, "Check sink.auth, and what the catalog lets that user do."],
   [404, "Check sink.url, which ends before /v1, and sink.warehouse and sink.prefix."],

@@ -24,8 +24,9 @@ import {
 } from "./catalog.ts";
 
 const CATALOG_NAME = "rowprint";
+const CATALOG_FILE = "catalog.db";
 const BUSY_TIMEOUT_MS = 10_000;
-/** The catalog's folder, on a table whose files are inside it. */
+/** The folder of the catalog that made the table. */
 const HOME = "rowprint.home";
 
 /** The layout that PyIceberg's SqlCatalog and Java's JdbcCatalog share. */
@@ -53,11 +54,15 @@ function folderName(name: string): string {
   return safe === name && name !== "" ? name : `${safe}-${sha256(name).slice(0, 8)}`;
 }
 
+const isWithin = (folder: string, location: string) =>
+  plainLocation(location).startsWith(`${folder}/`);
+
 /** The next metadata file, and the older ones that are no longer needed once it holds. */
-function nextVersion({ table, updates }: TableCommit) {
+function nextVersion({ table, updates }: TableCommit, home: string) {
   const { metadata: before, metadataLocation: previous } = table;
   const updated = applyUpdates(before, updates);
-  const { properties } = updated;
+  const properties =
+    HOME in updated.properties ? { ...updated.properties, [HOME]: home } : updated.properties;
   const log = previous
     ? [
         ...before["metadata-log"],
@@ -69,10 +74,26 @@ function nextVersion({ table, updates }: TableCommit) {
   const number = Number(/\/(\d+)-[^/]*$/.exec(previous ?? "")?.[1] ?? -1) + 1;
   return {
     table,
-    metadata: { ...updated, "metadata-log": log } satisfies Metadata,
+    metadata: { ...updated, properties, "metadata-log": log } satisfies Metadata,
     location: `${before.location}/metadata/${String(number).padStart(5, "0")}-${randomUUID()}.metadata.json`,
     unneeded: properties["write.metadata.delete-after-commit.enabled"] === "true" ? dropped : [],
   };
+}
+
+function makeFolder(path: string): void {
+  try {
+    mkdirSync(path, { recursive: true });
+  } catch (cause) {
+    throw new RowprintError("sink", `${path} cannot be made: ${messageOf(cause)}`, {
+      hint: "Check that sink.warehouse, or else sink.path, is a folder in which you may write.",
+      cause,
+    });
+  }
+  // The Parquet sink swaps that folder away, with all that is in it.
+  if (realpathSync(path).includes("/.versions/"))
+    throw new RowprintError("sink", `${path} is a table of the Parquet sink`, {
+      hint: "Give the Iceberg sink another path, or another table.",
+    });
 }
 
 /** False if another commit came first. */
@@ -108,7 +129,7 @@ export class SqlCatalog implements Catalog {
   readonly #latest = new Map<string, CatalogTable>();
 
   constructor(folder: string, warehouse: string | undefined) {
-    this.id = join(folder, "catalog.db");
+    this.id = join(folder, CATALOG_FILE);
     this.#folder = folder;
     this.#warehouse = warehouse;
   }
@@ -173,12 +194,15 @@ export class SqlCatalog implements Catalog {
     const table = await files
       .read(location, (content) => parseTable(parseMetadataFile(location, content)))
       .catch((error: unknown) => {
-        const isInside = plainLocation(location).startsWith(realpathSync(this.#folder));
+        const isInside = isWithin(realpathSync(this.#folder), location);
         throw isInside || isS3(location) || this.#warehouse ? error : this.#moved(name, location);
       });
     const home = table.properties[HOME];
-    if (home && !(existsSync(home) && realpathSync(home) === realpathSync(this.#folder)))
-      throw this.#moved(name, home);
+    if (home && !(existsSync(home) && realpathSync(home) === realpathSync(this.#folder))) {
+      // A catalog may move away from tables that are elsewhere, but two must not share them.
+      if (isWithin(home, location) || existsSync(join(home, CATALOG_FILE)))
+        throw this.#moved(name, home);
+    }
     return this.#remember({ ...table, name, metadataLocation: location });
   }
 
@@ -199,12 +223,13 @@ export class SqlCatalog implements Catalog {
   }
 
   create(name: TableName, fields: Field[], given: Properties): Promise<CatalogTable> {
-    mkdirSync(this.#folder, { recursive: true });
-    const root = this.#warehouse ?? realpathSync(this.#folder);
+    const home = this.#open(() => realpathSync(this.#folder));
+    const root = this.#warehouse ?? home;
+    if (!isS3(root)) makeFolder(join(root, folderName(name.schema), folderName(name.name)));
     // As a URL, a path would end at either character.
     const base = isS3(root) || /[?#]/.test(root) ? root : `file://${root}`;
     const location = [base, folderName(name.schema), folderName(name.name)].join("/");
-    const properties = this.#warehouse ? given : { ...given, [HOME]: root };
+    const properties = { ...given, [HOME]: home };
     const metadata = newMetadata(location, fields, properties);
     return Promise.resolve({
       name,
@@ -217,7 +242,7 @@ export class SqlCatalog implements Catalog {
 
   async commit(commits: TableCommit[], signal: AbortSignal): Promise<CommitOutcome> {
     await using files = new Files({ signal });
-    const versions = commits.map(nextVersion);
+    const versions = commits.map((commit) => nextVersion(commit, realpathSync(this.#folder)));
     for (const { location, metadata } of versions)
       await files.write(location, Buffer.from(formatJson(metadata)));
     const isFirst = this.#open((db) => {

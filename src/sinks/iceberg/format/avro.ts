@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { deflateRawSync, inflateRawSync } from "node:zlib";
 import avro from "avsc";
+import { RowprintError } from "../../../model/errors.ts";
 
 const MAGIC = Buffer.from("Obj\u0001");
 const SYNC_BYTES = 16;
@@ -90,7 +91,13 @@ export function readAvro(bytes: Buffer): unknown[] {
   const { meta } = header.value as { meta: Record<string, string> };
   const codec = meta["avro.codec"] ?? "null";
   if (codec !== "null" && codec !== "deflate")
-    throw new Error(`it is compressed with ${codec}, and rowprint reads only gzip`);
+    throw new RowprintError(
+      "sink",
+      `An Iceberg table's manifests are compressed with ${codec}, and rowprint reads only gzip`,
+      {
+        hint: "Set the table's property write.avro.compression-codec to gzip, and rewrite its manifests with the engine that wrote them.",
+      },
+    );
   const type = compile(meta["avro.schema"] ?? "");
   const records: unknown[] = [];
   for (let at = header.offset; at < bytes.length;) {

@@ -100,6 +100,22 @@ async function withoutEqual(
       and gone.until > facts."#sequence" and coalesce(gone.scope = facts."#partition", true)`;
 }
 
+/** DuckDB ignores case, and would take one column for the other. */
+function requireDistinctNames({ name: table }: Contents, fields: Field[]): void {
+  const names = groupBy(["#file", "#pos", ...fields.map(({ name }) => name)], (name) =>
+    name.toLowerCase(),
+  );
+  const alike = [...names.values()].find(({ length }) => length > 1);
+  if (!alike) return;
+  throw new RowprintError(
+    "sink",
+    `${formatTable(table)} has a column ${alike[1]}, which rowprint cannot tell from ${alike[0] === alike[1] ? "one of its own" : alike[0]}`,
+    {
+      hint: "Rename it with another engine. Its values follow its field id.",
+    },
+  );
+}
+
 /** The live rows of these data files, with `#file`, an index into `data`, and `#pos`. */
 export async function scan(
   db: Session,
@@ -108,6 +124,7 @@ export async function scan(
 ): Promise<Sql> {
   const { fields } = currentSchema(contents.metadata);
   const columns = columnsOf(contents.metadata);
+  requireDistinctNames(contents, fields);
   const shown = (value: (field: Field) => Sql) =>
     fields.map(
       (field, index) =>

@@ -4,7 +4,7 @@ import { StoredType } from "../../../model/table-state.ts";
 import { findColumn, noTable } from "../../../model/target.ts";
 import type { TableChange } from "../../sink.ts";
 import type { Properties } from "../format/metadata.ts";
-import { columnsOf, loadSummary, parseProperty } from "../properties.ts";
+import { columnsOf, loadSummary, parseProperty, sequenceProperty } from "../properties.ts";
 import type { Table } from "../table.ts";
 import { Overtaken, type Tables } from "../tables.ts";
 import { backOff, commitPlans, place, type Placed, upload } from "./commit.ts";
@@ -47,7 +47,10 @@ const Owed = z.object({
 });
 export type Owed = z.infer<typeof Owed>;
 
-export const caughtUp = (version: number): Properties => ({ [CAUGHT_UP]: String(version) });
+export const caughtUp = (child: Table, version: number): Properties => ({
+  [CAUGHT_UP]: String(version),
+  ...sequenceProperty(child),
+});
 
 export const owing = (owed: Owed): Properties => ({ [OWED]: JSON.stringify(owed) });
 
@@ -111,9 +114,9 @@ async function pay(
   });
   await commitPlans(tables, {
     placed: [await place(tables, plan)],
-    notesOf: () => ({
+    notesOf: (table) => ({
       summary: loadSummary(owed.load_id, undefined),
-      properties: caughtUp(owed.version),
+      properties: caughtUp(table, owed.version),
     }),
     isIn: (table) => hasCaughtUp(table, owed),
     readsRows: true,

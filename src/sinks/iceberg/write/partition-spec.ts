@@ -11,7 +11,7 @@ import { engineType } from "../format/types.ts";
 
 function refuse(problem: string): RowprintError {
   return new RowprintError("sink", `sink.options.partition_by ${problem}`, {
-    hint: "Name columns of the table: a date or timestamp for year, month and day, a timestamp for hour, and text, bytes, an integer or a decimal for truncate. bucket takes no float or boolean.",
+    hint: "Name columns of the table: a date or timestamp for year, month and day, a timestamp for hour, and text, bytes, an integer or a decimal for truncate. bucket takes no float or boolean. A column that has had only NULL is text until its type is declared under columns.",
   });
 }
 

@@ -46,7 +46,7 @@ function requireWritable({ name, metadata }: Contents): void {
   if (!column) return;
   throw new RowprintError(
     "sink",
-    `Column ${column.name} of ${formatTable(name)} is ${column.nativeType}, so rowprint cannot rewrite the table's rows`,
+    `Column ${column.name} of ${formatTable(name)} has a type that rowprint does not write (a struct, a map or fixed bytes), so it cannot rewrite the table's rows`,
     { hint: "Only append to this table, or load into another." },
   );
 }
