@@ -12,7 +12,9 @@ function toJsonSchema(schema) {
 /** Rebuilds a JSON Schema from the leaves up. */
 function mapSchema(schema, change) {
   const map = (inner) => (typeof inner === "object" ? mapSchema(inner, change) : inner);
-  const copy = { ...schema };
+  // A variable fits every alternative, so none may exclude the others.
+  const { oneOf, ...copy } = schema;
+  if (oneOf) copy.anyOf = oneOf.map(map);
   for (const key of ["properties", "definitions"].filter((name) => name in schema)) {
     copy[key] = Object.fromEntries(Object.entries(schema[key]).map(([k, v]) => [k, map(v)]));
   }

@@ -220,30 +220,28 @@ type Sink =
       prefix?: string | null | undefined;
       /** How to sign in to a REST catalog */
       auth?:
-        | (
-            | {
-                type: "bearer";
-                /** Sent with every request */
-                token: string;
-              }
-            | {
-                type: "oauth2_client_credentials";
-                client_id: string;
-                /** Exchanged for a token, again whenever that expires */
-                client_secret: string;
-                /** By default the catalog's own `v1/oauth/tokens` */
-                token_url?: string;
-                /** By default `catalog` */
-                scope?: string;
-              }
-            | {
-                type: "sigv4";
-                /** Such as `glue` or `s3tables`; by default `execute-api` */
-                service?: string;
-                /** By default as for S3 */
-                region?: string;
-              }
-          )
+        | {
+            type: "bearer";
+            /** Sent with every request */
+            token: string;
+          }
+        | {
+            type: "oauth2_client_credentials";
+            client_id: string;
+            /** Exchanged for a token, again whenever that expires */
+            client_secret: string;
+            /** By default the catalog's own `v1/oauth/tokens` */
+            token_url?: string | null | undefined;
+            /** By default `catalog` */
+            scope?: string | null | undefined;
+          }
+        | {
+            type: "sigv4";
+            /** Such as `glue` or `s3tables`; by default `execute-api` */
+            service?: string | null | undefined;
+            /** By default as for S3 */
+            region?: string | null | undefined;
+          }
         | null
         | undefined;
       /** [SCHEMA.]NAME, or SCHEMA.* for the source's name */
@@ -292,30 +290,28 @@ type Sink =
       prefix?: string | null | undefined;
       /** How to sign in to a REST catalog */
       auth?:
-        | (
-            | {
-                type: "bearer";
-                /** Sent with every request */
-                token: string;
-              }
-            | {
-                type: "oauth2_client_credentials";
-                client_id: string;
-                /** Exchanged for a token, again whenever that expires */
-                client_secret: string;
-                /** By default the catalog's own `v1/oauth/tokens` */
-                token_url?: string;
-                /** By default `catalog` */
-                scope?: string;
-              }
-            | {
-                type: "sigv4";
-                /** Such as `glue` or `s3tables`; by default `execute-api` */
-                service?: string;
-                /** By default as for S3 */
-                region?: string;
-              }
-          )
+        | {
+            type: "bearer";
+            /** Sent with every request */
+            token: string;
+          }
+        | {
+            type: "oauth2_client_credentials";
+            client_id: string;
+            /** Exchanged for a token, again whenever that expires */
+            client_secret: string;
+            /** By default the catalog's own `v1/oauth/tokens` */
+            token_url?: string | null | undefined;
+            /** By default `catalog` */
+            scope?: string | null | undefined;
+          }
+        | {
+            type: "sigv4";
+            /** Such as `glue` or `s3tables`; by default `execute-api` */
+            service?: string | null | undefined;
+            /** By default as for S3 */
+            region?: string | null | undefined;
+          }
         | null
         | undefined;
       /** [SCHEMA.]NAME, or SCHEMA.* for the source's name */
@@ -476,30 +472,28 @@ type PartialSink =
       prefix?: string | null | undefined;
       /** How to sign in to a REST catalog */
       auth?:
-        | (
-            | {
-                type: "bearer";
-                /** Sent with every request */
-                token: string;
-              }
-            | {
-                type: "oauth2_client_credentials";
-                client_id: string;
-                /** Exchanged for a token, again whenever that expires */
-                client_secret: string;
-                /** By default the catalog's own `v1/oauth/tokens` */
-                token_url?: string;
-                /** By default `catalog` */
-                scope?: string;
-              }
-            | {
-                type: "sigv4";
-                /** Such as `glue` or `s3tables`; by default `execute-api` */
-                service?: string;
-                /** By default as for S3 */
-                region?: string;
-              }
-          )
+        | {
+            type: "bearer";
+            /** Sent with every request */
+            token: string;
+          }
+        | {
+            type: "oauth2_client_credentials";
+            client_id: string;
+            /** Exchanged for a token, again whenever that expires */
+            client_secret: string;
+            /** By default the catalog's own `v1/oauth/tokens` */
+            token_url?: string | null | undefined;
+            /** By default `catalog` */
+            scope?: string | null | undefined;
+          }
+        | {
+            type: "sigv4";
+            /** Such as `glue` or `s3tables`; by default `execute-api` */
+            service?: string | null | undefined;
+            /** By default as for S3 */
+            region?: string | null | undefined;
+          }
         | null
         | undefined;
       /** [SCHEMA.]NAME, or SCHEMA.* for the source's name */

@@ -1,18 +1,21 @@
 import { z } from "zod";
 
-const secret = (description: string) => z.string().min(1).meta({ description, secret: true });
-
 export const Auth = z.discriminatedUnion("type", [
   z.strictObject({
     type: z.literal("bearer"),
-    token: secret("Sent with every request")
+    token: z
+      .string()
       .trim()
-      .regex(/^[ -~]*$/, "must be one line of ASCII"),
+      .regex(/^[ -~]+$/, "must be one line of ASCII")
+      .meta({ description: "Sent with every request", secret: true }),
   }),
   z.strictObject({
     type: z.literal("oauth2_client_credentials"),
     client_id: z.string().min(1),
-    client_secret: secret("Exchanged for a token, again whenever that expires"),
+    client_secret: z
+      .string()
+      .min(1)
+      .meta({ description: "Exchanged for a token, again whenever that expires", secret: true }),
     token_url: z
       .url({ protocol: /^https?$/ })
       .regex(
