@@ -208,6 +208,45 @@ describe("changed rows", () => {
     expect(await p.rows("count(*), count(*) filter (v = 'b')")).toEqual([["9", "2"]]);
   });
 
+  test.each(["position", "equality"])(
+    "%s: a merge joins the tiny files that it has to read",
+    async (deletes) => {
+      const p = lake();
+      const keys = merging({ deletes });
+      // Each file spans the changed key, so that none is pruned.
+      for (let load = 1; load <= 31; load++)
+        await p.add(
+          [
+            { id: -load, v: "a" },
+            { id: load, v: "a" },
+          ],
+          keys,
+        );
+      await p.add(
+        [
+          { id: 1, v: "b" },
+          { id: -99, v: "a" },
+          { id: 99, v: "a" },
+        ],
+        keys,
+      );
+      expect((await p.describe()).files).toHaveLength(34);
+      await p.add(
+        [
+          { id: 1, v: "c" },
+          { id: -2, v: "c" },
+        ],
+        keys,
+      );
+      await p.add([{ id: 2, v: "d" }], merging());
+      const { files } = await p.describe();
+      expect(files.length).toBeLessThan(6);
+      expect(
+        await p.rows("count(*), count(distinct id), list(id || v order by id) filter (v <> 'a')"),
+      ).toEqual([["64", "64", "[-2c, 1c, 2d]"]]);
+    },
+  );
+
   test("small manifests are joined as loads add up", async () => {
     const p = lake();
     for (let id = 1; id <= 34; id++) await p.add([{ id }], appending());

@@ -5,6 +5,7 @@ import { formatTable } from "../../../model/dataset.ts";
 import { RowprintError } from "../../../model/errors.ts";
 import { groupBy } from "../../../model/lists.ts";
 import { findColumn } from "../../../model/target.ts";
+import type { Column } from "../../../model/types.ts";
 import { asColumns } from "../../../shape/evolution.ts";
 import type { ChangeSet } from "../../../strategies/strategy.ts";
 import { changedKeys, withChanges } from "../../changed-rows.ts";
@@ -23,6 +24,11 @@ import { filesFor } from "../read/pruning.ts";
 import { readPositions, scan } from "../read/scan.ts";
 import type { Contents } from "../table.ts";
 import type { FileWriter } from "./file-writer.ts";
+
+const CRUMB_BYTES = 256 * 2 ** 10;
+const CRUMBS_TO_JOIN = 32;
+/** Keeps one load from rewriting much of a table that has gone long without upkeep. */
+const MOST_CRUMBS = 1024;
 
 export type DeleteMode = "position" | "equality" | "copy_on_write";
 
@@ -147,15 +153,12 @@ function keptColumns({ columns }: FileWriter, { key, mark, update }: ChangeSet) 
 }
 
 async function findHits(
-  writer: FileWriter,
-  contents: Contents,
-  changes: ChangeSet,
+  { writer, contents, data }: Omit<Hits, "touched">,
+  columns: Column[],
   keys: Sql,
-  readsRows: boolean,
+  key: string[],
 ): Promise<Hits> {
   const { db } = writer.drafts;
-  const keyColumns = writer.columns.filter(({ name }) => changes.key.includes(name));
-  const data = await filesFor(db, contents, { keys: { rows: keys, columns: keyColumns } });
   const marks = [
     { name: "#file", type: "integer" },
     { name: "#pos", type: "bigint" },
@@ -163,10 +166,10 @@ async function findHits(
   const rows = asColumns(
     await scan(db, contents, data),
     [...columnsOf(contents.metadata), ...marks],
-    [...(readsRows ? keptColumns(writer, changes) : keyColumns), ...marks],
+    [...columns, ...marks],
   );
   await db.run(
-    `create or replace temp table hits as from ${rows} semi join ${keys} using (${nameList(changes.key)})`,
+    `create or replace temp table hits as from ${rows} semi join ${keys} using (${nameList(key)})`,
   );
   const found = await db.texts(`select distinct "#file" from temp.hits`);
   const indexes = new Set(found.map(([index]) => Number(index)));
@@ -185,16 +188,8 @@ function canDeleteByKey(writer: FileWriter, key: string[]): boolean {
     .every(({ type }) => typeof type === "string" && type !== "float" && type !== "double");
 }
 
-/** Applies a change set's deletes, marks and updates. */
-export async function changeRows(
-  writer: FileWriter,
-  contents: Contents,
-  changes: ChangeSet,
-  mode: DeleteMode,
-): Promise<FileChanges> {
-  const keys = changedKeys(changes);
-  if (!keys || !contents.entries.some(isData)) return { added: [], removed: [] };
-  const hits = await findHits(writer, contents, changes, keys, mode !== "copy_on_write");
+async function changeFiles(hits: Hits, changes: ChangeSet, mode: DeleteMode): Promise<FileChanges> {
+  const { writer, contents } = hits;
   const touched = hits.touched.map(([, entry]) => entry);
   if (mode === "copy_on_write" || touched.length === 0)
     return rewrite(writer, contents, touched, changes);
@@ -206,4 +201,35 @@ export async function changeRows(
   const stored = asColumns("temp.hits", keptColumns(writer, changes), writer.columns);
   const rewritten = await writer.write(withChanges(stored, writer.columns, changes));
   return { ...deletes, added: [...deletes.added, ...rewritten] };
+}
+
+/** Bounds do not prune the files of scattered changes, so each load would open all that came before. */
+function crumbsAmong({ metadata }: Contents, data: Entry[]): Entry[] {
+  if (columnsOf(metadata).some(({ type }) => !type)) return [];
+  const small = data.filter(({ file }) => file.bytes < CRUMB_BYTES);
+  return [...groupBy(small, ({ file }) => partitionKey(file)).values()]
+    .filter(({ length }) => length >= CRUMBS_TO_JOIN)
+    .flat()
+    .slice(0, MOST_CRUMBS)
+    .toSorted((a, b) => a.sequence - b.sequence);
+}
+
+/** Applies a change set's deletes, marks and updates, and joins the tiny files that it has to read anyway. */
+export async function changeRows(
+  writer: FileWriter,
+  contents: Contents,
+  changes: ChangeSet,
+  mode: DeleteMode,
+): Promise<FileChanges> {
+  const keys = changedKeys(changes);
+  if (!keys || !contents.entries.some(isData)) return { added: [], removed: [] };
+  const columns = writer.columns.filter(({ name }) => changes.key.includes(name));
+  const data = await filesFor(writer.drafts.db, contents, { keys: { rows: keys, columns } });
+  const crumbs = new Set(crumbsAmong(contents, data));
+  const joined = await rewrite(writer, contents, [...crumbs], changes);
+  const wanted = mode === "copy_on_write" ? columns : keptColumns(writer, changes);
+  const others = data.filter((entry) => !crumbs.has(entry));
+  const hits = await findHits({ writer, contents, data: others }, wanted, keys, changes.key);
+  const { added, removed } = await changeFiles(hits, changes, mode);
+  return { added: [...joined.added, ...added], removed: [...joined.removed, ...removed] };
 }
