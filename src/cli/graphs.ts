@@ -16,18 +16,17 @@ export interface GraphFlags {
 
 export const projectOf = ({ project }: Session) => openProject({ project }, connectors);
 
+export function contextOf(session: Session) {
+  return { signal: session.signal, warn: (message: string) => session.warn(message) };
+}
+
 export async function onGraph<T>(
   { asOf, rebuild }: GraphFlags,
   session: Session,
   work: (graph: Graph, project: Project, store: Store) => Promise<T>,
 ): Promise<T> {
   const project = await projectOf(session);
-  const options = {
-    asOf,
-    rebuild,
-    signal: session.signal,
-    warn: (message: string) => session.warn(message),
-  };
+  const options = { asOf, rebuild, ...contextOf(session) };
   return withGraph(project, options, (graph, store) => work(graph, project, store));
 }
 

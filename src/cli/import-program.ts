@@ -1,8 +1,9 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { DbtOptions } from "../catalogs/dbt/import.ts";
+import type { DltOptions } from "../catalogs/dlt/import.ts";
 import type { SqlOptions } from "../catalogs/sql/import.ts";
 import { type Dialect, dialectNamed, DIALECTS } from "../lineage/sql/dialects.ts";
-import { parseValue } from "./arguments.ts";
+import { parseAsOf, parseSince, parseValue } from "./arguments.ts";
 import { addCommand, type Perform } from "./grammar.ts";
 
 const commands = () => import("./commands/import.ts");
@@ -31,6 +32,7 @@ export function defineImports(program: Command, perform: Perform): void {
     "Bring in lineage from other tools",
     "import sql warehouse/ --dialect postgres",
     "import dbt analytics/",
+    "import dlt",
     "import events spark.jsonl",
   );
 
@@ -61,6 +63,33 @@ export function defineImports(program: Command, perform: Perform): void {
     .addOption(namespaceOption())
     .action((path: string, options: DbtOptions) =>
       perform(async (session) => (await commands()).dbt(path, options, session)),
+    );
+
+  addCommand(
+    parent,
+    "dlt",
+    "Read dlt's pipelines and their run history",
+    "import dlt",
+    "import dlt /var/dlt/pipelines -c dlt.yml --since 30d",
+  )
+    .argument(
+      "[folder]",
+      "dlt's pipelines folder (default: the recipe's, or ~/.dlt/pipelines)",
+      parseValue,
+    )
+    .option(
+      "-c, --config <recipe>",
+      "a DataHub recipe, for its destination map and upstreams",
+      parseValue,
+    )
+    .option(
+      "--since <time>",
+      "only the loads from this date, timestamp or duration ago",
+      parseSince,
+    )
+    .option("--until <time>", "only the loads up to it", parseAsOf)
+    .action((path: string | undefined, options: DltOptions) =>
+      perform(async (session) => (await commands()).dlt(path, options, session)),
     );
 
   addCommand(parent, "events", "Read OpenLineage events", "import events spark.jsonl exports/")

@@ -5,6 +5,7 @@ import { VERSION } from "../model/version.ts";
 import { parseCount, parseNames, parseSince, parseValue } from "./arguments.ts";
 import type { TraceFlags } from "./commands/trace.ts";
 import { addCommand, examples, manifestArgument, type Perform, selectOption } from "./grammar.ts";
+import { defineDataHub } from "./datahub-program.ts";
 import { defineImports } from "./import-program.ts";
 import { defineLineage } from "./lineage-program.ts";
 
@@ -227,6 +228,7 @@ export function buildProgram({ print, perform }: Host): Command {
     );
   defineLineage(program, perform);
   defineImports(program, perform);
+  defineDataHub(program, perform);
 
   return program.helpCommand("help [command]", "Explain a command");
 }

@@ -13,6 +13,8 @@ export interface DatasetDescription extends Dataset {
   owner?: string;
   layer?: string;
   url?: string;
+  /** What DataHub calls it. */
+  urn?: string;
   /** All of them, in order. */
   columns?: { name: string; type?: string; description?: string }[];
   notes?: ColumnNote[];
@@ -31,6 +33,9 @@ export interface JobDescription {
   schedule?: string;
   url?: string;
   sql?: { query: string; dialect?: string };
+  /** The name of the job within which it runs, for one that may have no run to say so. */
+  parent?: string;
+  properties?: Record<string, string | undefined>;
   inputs: DatasetDescription[];
   outputs: DatasetDescription[];
 }
@@ -52,7 +57,7 @@ const publicLink = (url: string | undefined) => url && redact(url, secretsIn(url
 const ownership = (owner: string | undefined) => owner && { owners: [{ name: owner }] };
 
 export function describeDataset(dataset: DatasetDescription): Dataset & { facets: Facets } {
-  const { type, description, owner, layer, url, columns = [], notes, derivation } = dataset;
+  const { type, description, owner, layer, url, urn, columns = [], notes, derivation } = dataset;
   const fields = columns.map((column) => ({
     name: column.name,
     type: column.type,
@@ -64,7 +69,7 @@ export function describeDataset(dataset: DatasetDescription): Dataset & { facets
       datasetType: type && { datasetType: type.toUpperCase() },
       ownership: ownership(owner),
       documentation: description && { description },
-      tags: tagsOf({ layer, url: publicLink(url) }, notes),
+      tags: tagsOf({ layer, url: publicLink(url), datahub_urn: urn }, notes),
       // No columns means that they are not known, as when there was nothing new to read.
       schema: fields.length > 0 && { fields },
       columnLineage: derivation && columnLineage(derivation),
@@ -90,7 +95,7 @@ export function describeJob(job: Omit<JobDescription, "inputs" | "outputs">) {
     documentation: description
       ? { description }
       : url && { description: url, contentType: "text/uri-list" },
-    tags: tagsOf({ schedule, url: description && url }),
+    tags: tagsOf({ schedule, url: description && url, parent_job: job.parent, ...job.properties }),
     sql,
   });
   return { namespace, name, facets };

@@ -27,6 +27,7 @@ function facetsOf<Key extends string>(schemaUrls: Record<Key, string>) {
 export const runFacets = facetsOf({
   parent: standard("1-2-0", "ParentRunFacet"),
   errorMessage: standard("1-0-1", "ErrorMessageRunFacet"),
+  externalQuery: standard("1-0-2", "ExternalQueryRunFacet"),
   processing_engine: standard("1-1-1", "ProcessingEngineRunFacet"),
   traceCorrelation: "urn:rowprint:facets:1-0-0:TraceCorrelationRunFacet",
   rowprint_declared: "urn:rowprint:facets:1-0-0:RowprintDeclaredRunFacet",

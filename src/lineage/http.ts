@@ -1,4 +1,5 @@
 import type { IncomingMessage } from "node:http";
+import type { RequestOptions } from "node:https";
 import { unescape as decodePercents } from "node:querystring";
 import { messageOf } from "../model/errors.ts";
 import { redact } from "../model/secrets.ts";
@@ -12,6 +13,12 @@ export interface Endpoint {
   /** May hold credentials; show it only through `addressOf`. */
   url: URL;
   headers: Record<string, string>;
+  /** rowprint wrote the URL's query, so it holds no credential. */
+  isPlainQuery?: boolean;
+  timeoutMs?: number;
+  /** Of a reply's body. */
+  readCharacters?: number;
+  tls?: Pick<RequestOptions, "ca" | "cert" | "key" | "rejectUnauthorized">;
 }
 
 export interface Reply {
@@ -20,6 +27,8 @@ export interface Reply {
   /** What happened, for a message. Holds no credential. */
   summary: string;
   retryAfterMs?: number;
+  /** The body, which may quote a credential. */
+  text?: string;
 }
 
 export function parseHttpUrl(text: string): URL | undefined {
@@ -42,12 +51,12 @@ export function isPassing({ status }: Reply): boolean {
 }
 
 /**
- * Never rejects. Follows a redirect only if it keeps the method and the origin: any other would
+ * A POST or, with no body, a GET. Never rejects. Follows a redirect only if it keeps the method and the origin: any other would
  * hand the credentials on, or pass off a sign-in page as success.
  */
-export async function postJson(
+export async function sendJson(
   endpoint: Endpoint,
-  body: string,
+  body: string | undefined,
   signal: AbortSignal,
 ): Promise<Reply> {
   const hide = (text: string) => redact(text, credentialsOf(endpoint));
@@ -57,11 +66,11 @@ export async function postJson(
       const { response, text } = await exchange({ ...endpoint, url }, body, signal);
       const { statusCode: status = 0, headers } = response;
       if (status < 300 || status >= 400 || !headers.location) {
-        const quote = hide(text)
+        const quote = hide(text.slice(0, READ_CHARACTERS))
           .replaceAll(/[\s\p{Cc}]+/gu, " ")
           .trim();
         const summary = `HTTP ${status} ${quote.slice(0, QUOTED_CHARACTERS)}`.trim();
-        return { status, summary, retryAfterMs: retryAfter(headers["retry-after"]) };
+        return { status, summary, text, retryAfterMs: retryAfter(headers["retry-after"]) };
       }
       const target = new URL(headers.location, url);
       const keepsMethod = status === 307 || status === 308;
@@ -79,36 +88,41 @@ export async function postJson(
 }
 
 /** Not `fetch`, which refuses URLs with credentials and some ports, and is slow to load. */
-async function exchange({ url, headers }: Endpoint, body: string, signal: AbortSignal) {
+async function exchange(endpoint: Endpoint, body: string | undefined, signal: AbortSignal) {
+  const {
+    url,
+    headers,
+    tls,
+    timeoutMs = REQUEST_TIMEOUT_MS,
+    readCharacters = READ_CHARACTERS,
+  } = endpoint;
   const { request } = await (url.protocol === "https:"
     ? import("node:https")
     : import("node:http"));
   const outgoing = request(url, {
-    method: "POST",
+    ...tls,
+    method: body === undefined ? "GET" : "POST",
     headers: { ...headers, "content-type": "application/json" },
     signal,
   });
-  const timer = setTimeout(
-    () => outgoing.destroy(new Error("no answer in time")),
-    REQUEST_TIMEOUT_MS,
-  );
+  const timer = setTimeout(() => outgoing.destroy(new Error("no answer in time")), timeoutMs);
   try {
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
       outgoing.on("response", resolve).on("error", reject).end(body);
     });
-    return { response, text: await readText(response) };
+    return { response, text: await readText(response, readCharacters) };
   } finally {
     clearTimeout(timer);
   }
 }
 
 /** The status has decided the outcome, so a body that is cut off or endless counts as none. */
-async function readText(response: IncomingMessage): Promise<string> {
+async function readText(response: IncomingMessage, most: number): Promise<string> {
   let text = "";
   try {
     for await (const part of response.setEncoding("utf8")) {
       text += part;
-      if (text.length > READ_CHARACTERS) return "";
+      if (text.length > most) return "";
     }
     return text;
   } catch {
@@ -117,13 +131,13 @@ async function readText(response: IncomingMessage): Promise<string> {
 }
 
 /** Servers quote requests in their errors, so everything that could be a secret is listed. */
-function credentialsOf({ url, headers }: Endpoint): string[] {
+function credentialsOf({ url, headers, isPlainQuery }: Endpoint): string[] {
   const login = decodePercents(`${url.username}:${url.password}`);
   return [
     url.username,
     url.password,
     ...(url.username || url.password ? [Buffer.from(login).toString("base64")] : []),
-    ...url.searchParams.values(),
+    ...(isPlainQuery ? [] : url.searchParams.values()),
     ...Object.values(headers).flatMap((value) => [value, value.replace(/^\w+ /, "")]),
   ];
 }

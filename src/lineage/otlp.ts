@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Project } from "../manifest/pipeline.ts";
 import type { Timestamp } from "../model/time.ts";
 import { VERSION } from "../model/version.ts";
-import { addressOf, isAccepted, parseHttpUrl, postJson } from "./http.ts";
+import { addressOf, isAccepted, parseHttpUrl, sendJson } from "./http.ts";
 import type { Span, SpanExporter } from "./trace.ts";
 
 const BATCH_DELAY_MS = 5000;
@@ -47,11 +47,11 @@ export function otlpExporter(
     if (batch.length === 0) return;
     const { signal } = outOfTime;
     const body = JSON.stringify(exportRequest(resource, batch.splice(0)));
-    let reply = await postJson(endpoint, body, signal);
+    let reply = await sendJson(endpoint, body, signal);
     for (const pause of RETRY_PAUSES_MS) {
       if (!RETRYABLE.has(reply.status) || signal.aborted) break;
       await sleep(reply.retryAfterMs ?? pause, undefined, { signal }).catch(() => {});
-      if (!signal.aborted) reply = await postJson(endpoint, body, signal);
+      if (!signal.aborted) reply = await sendJson(endpoint, body, signal);
     }
     if (isAccepted(reply) || hasWarned) return;
     hasWarned = true;

@@ -3,7 +3,7 @@ import { messageOf } from "../model/errors.ts";
 import type { WaitingEvent } from "../store/event-log.ts";
 import type { Store } from "../store/store.ts";
 import { asSent } from "./backend.ts";
-import { addressOf, type Endpoint, isAccepted, isPassing, postJson, type Reply } from "./http.ts";
+import { addressOf, type Endpoint, isAccepted, isPassing, sendJson, type Reply } from "./http.ts";
 
 const PAGE_EVENTS = 100;
 const FIRST_PAUSE_MS = 100;
@@ -133,7 +133,7 @@ export class Outbox {
 
   /** Returns the reply if the event is still waiting. */
   async #send(event: WaitingEvent): Promise<Reply | undefined> {
-    const reply = await postJson(this.#endpoint, asSent(event.body), this.#outOfTime.signal);
+    const reply = await sendJson(this.#endpoint, asSent(event.body), this.#outOfTime.signal);
     if (isAccepted(reply)) {
       await this.#store.events.markSent(event.event_id);
       this.#sent++;

@@ -85,6 +85,7 @@ export function manifestForCopy(
     stateFolder: "",
     env: {},
     openlineage: {},
+    datahub: {},
     declarations: {},
     connections: new Map(),
   };

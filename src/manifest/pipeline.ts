@@ -3,6 +3,7 @@ import type { TableName } from "../model/dataset.ts";
 import type { Feature, TechnicalNaming } from "../model/technical.ts";
 import type { ColumnType } from "../model/types.ts";
 import type { CheckSpec } from "./checks.ts";
+import type { DataHubSettings } from "./datahub.ts";
 import type { Declarations } from "./declarations.ts";
 import type { MapEntry } from "./entry.ts";
 
@@ -40,6 +41,8 @@ export interface Project {
   env: Record<string, string | undefined>;
   /** From `rowprint.yaml`; the `OPENLINEAGE_*` variables override it. */
   openlineage: { url?: string; api_key?: string; endpoint?: string };
+  /** From `rowprint.yaml`; `DATAHUB_GMS_URL` and `DATAHUB_GMS_TOKEN` override it. */
+  datahub: DataHubSettings;
   /** From `rowprint.yaml`. A connection's variables need to be set only once it is used. */
   connections: ReadonlyMap<string, MapEntry>;
   declarations: Declarations;

@@ -88,6 +88,7 @@ function readSettings(file: Entry, connectors: Connectors) {
     connections,
     stateUrl: settings?.state?.url || undefined,
     openlineage: Object.fromEntries(given),
+    datahub: settings?.datahub ?? {},
     declarations: {
       glossary: settings?.glossary,
       consumers: settings?.consumers,
@@ -106,7 +107,7 @@ export async function openProject(where: Whereabouts, connectors: Connectors): P
   const path = join(root, PROJECT_FILE);
   const file = entryFromText((await readTextFile(path)) ?? "", shownPath(path));
   const settings = isNull(file)
-    ? { connections: new Map(), openlineage: {}, declarations: {} }
+    ? { connections: new Map(), openlineage: {}, datahub: {}, declarations: {} }
     : readSettings(fillVariables(file, env), connectors);
   return { root, stateFolder: join(root, STATE_FOLDER), env, ...settings };
 }

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { datahub } from "./datahub.ts";
 import { declarations } from "./declarations.ts";
 import * as fields from "./fields.ts";
 import { RECORDS } from "./from-object.ts";
@@ -135,6 +136,7 @@ export function projectSchema<T extends z.ZodType>(connectionOfAnyType: T) {
     connections: z.record(z.string(), connectionOfAnyType).optional().describe("By name"),
     state: fields.state.optional(),
     openlineage: fields.openlineage.optional(),
+    datahub: datahub.optional(),
     ...declarations.shape,
   });
 }

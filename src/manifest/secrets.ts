@@ -60,15 +60,23 @@ function secretValues(entry: Entry, keys: ReadonlySet<string>, isSecret = false)
 /** The secrets in an entry whose variables are filled, and those of the project. */
 export function secretsOf(entry: Entry, project: Project, connectors: Connectors): string[] {
   const keys = secretKeys(connectors);
-  const { env, openlineage: backend, connections } = project;
+  const { env, openlineage: backend, datahub, connections } = project;
   const values = [entry, ...connections.values()].flatMap((it) => secretValues(it, keys));
   const addresses = [
     ...values,
     project.stateUrl ?? "",
     backend.url ?? "",
     env.OPENLINEAGE_URL ?? "",
+    datahub.server ?? "",
+    env.DATAHUB_GMS_URL ?? "",
   ];
-  const tokens = [backend.api_key ?? "", env.OPENLINEAGE_API_KEY ?? "", env[MASK_KEY] ?? ""];
+  const tokens = [
+    backend.api_key ?? "",
+    env.OPENLINEAGE_API_KEY ?? "",
+    datahub.token ?? "",
+    env.DATAHUB_GMS_TOKEN ?? "",
+    env[MASK_KEY] ?? "",
+  ];
   return [...new Set([...addresses.flatMap(secretParts), ...tokens])].filter((it) => it !== "");
 }
 

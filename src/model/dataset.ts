@@ -21,6 +21,15 @@ export interface DatasetColumn extends Dataset {
 /** The namespace of a table that was named without its system, as SQL names it. */
 export const UNPLACED = "sql";
 
+/** The namespace of a table whose kind of system is known, but not its server. `place` keeps namesakes apart. */
+export function somewhereIn(system: string, place = ""): string {
+  return `${system}:${place && `${place.replaceAll(/[:/]/g, "_")}:`}`;
+}
+
+export function isSomewhere({ namespace }: Dataset): boolean {
+  return /^[\w-]+:([^:/]+:)?$/.test(namespace);
+}
+
 export function nameOf({ namespace, name }: Dataset): Dataset {
   return { namespace, name };
 }

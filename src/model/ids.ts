@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { ulidToUUID, uuidToULID } from "ulid";
-import { v7 } from "uuid";
+import { v7, validate } from "uuid";
 
 /** A run or load id: a ULID whose bits are also a UUIDv7. Later ids sort after earlier ones. */
 export function newId(): string {
@@ -10,6 +10,11 @@ export function newId(): string {
 /** The same 128 bits as a UUID, which is the id's OpenLineage `runId`. */
 export function idAsUuid(id: string): string {
   return ulidToUUID(id).toLowerCase();
+}
+
+/** The reverse. Any other text stays as it is. */
+export function uuidAsId(uuid: string): string {
+  return validate(uuid) ? uuidToULID(uuid) : uuid;
 }
 
 export function sha256(text: string): string {

@@ -16,7 +16,8 @@ import { distinctBy } from "../model/lists.ts";
 import { redact, secretsIn } from "../model/secrets.ts";
 import { now } from "../model/time.ts";
 import { openStore, type Store } from "../store/store.ts";
-import { DRAIN_MS, openOutbox } from "./journal.ts";
+import { DRAIN_MS } from "./journal.ts";
+import { openOutbox } from "./outboxes.ts";
 
 const Lineage = z.strictObject({
   inputs: references.default([]),
@@ -95,9 +96,9 @@ export async function startOwnJob(
     await using store = await openStore(project);
     const event = eventOf({ ...base, ...(await datasetsOf(store, withoutPasswords(parts), warn)) });
     await store.events.append([withoutPasswords(event)]);
-    const outbox = openOutbox({ store, project, warn });
-    outbox?.wake();
-    await outbox?.close(AbortSignal.timeout(DRAIN_MS));
+    const outbox = await openOutbox({ store, project, warn });
+    outbox.wake();
+    await outbox.close(AbortSignal.timeout(DRAIN_MS));
   }
 
   let hasEnded = false;

@@ -1,5 +1,3 @@
-import { backendOf } from "../lineage/backend.ts";
-import { countEvents, type DeliveryCounts, Outbox } from "../lineage/outbox.ts";
 import type { Project } from "../manifest/pipeline.ts";
 import type { Json } from "../model/json.ts";
 import type { Load } from "../model/load.ts";
@@ -17,20 +15,6 @@ export async function listLoads(project: Project, filter: LoadFilter = {}): Prom
 export async function listEvents(project: Project): Promise<Json[]> {
   await using store = await openExistingStore(project);
   return (await store?.events.list()) ?? [];
-}
-
-/** Sends the waiting events. `sent` and `rejected` count this call; `waiting` is what is left. */
-export async function flushEvents(
-  project: Project,
-  warn: (message: string) => void,
-): Promise<DeliveryCounts> {
-  await using store = await openExistingStore(project);
-  if (!store) return { sent: 0, waiting: 0, rejected: 0 };
-  const backend = backendOf(project);
-  if (backend.kind === "http") return await new Outbox(store, backend.endpoint, warn).flush();
-  const waiting = await store.events.countWaiting();
-  if (waiting > 0) warn(`Cannot send ${countEvents(waiting)}: ${backend.reason}`);
-  return { sent: 0, waiting, rejected: 0 };
 }
 
 /** The rows in quarantine, oldest first, in pages. */

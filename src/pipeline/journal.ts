@@ -1,4 +1,3 @@
-import { backendOf } from "../lineage/backend.ts";
 import { checkEvents, type CheckRun } from "../lineage/check-events.ts";
 import {
   type Draft,
@@ -14,7 +13,6 @@ import {
   withInputsOf,
   withLineage,
 } from "../lineage/events.ts";
-import { Outbox } from "../lineage/outbox.ts";
 import { asParent, parentFromEnv } from "../lineage/parent.ts";
 import { childSpan, openSpanExporter, runSpan, type Span, type SpanIds } from "../lineage/trace.ts";
 import type { Pipeline, Project } from "../manifest/pipeline.ts";
@@ -23,6 +21,7 @@ import { newId } from "../model/ids.ts";
 import type { Load, RunStatus } from "../model/load.ts";
 import { now, type Timestamp } from "../model/time.ts";
 import type { Store } from "../store/store.ts";
+import { openOutbox } from "./outboxes.ts";
 
 export type { LoadJob };
 
@@ -62,7 +61,7 @@ export async function startRun(options: RunOptions): Promise<RunJournal> {
   const span = runSpan(project.env, options.traceId, warn);
   const parent = parentFromEnv(project.env, warn);
   const draft = draftRun(pipeline, { id: runId, span, parent });
-  const outbox = openOutbox(options);
+  const outbox = await openOutbox(options);
   const spans = await openSpanExporter(project.env, warn);
   const runAttributes = { "rowprint.pipeline": pipeline.name, "rowprint.run_id": runId };
 
@@ -78,7 +77,7 @@ export async function startRun(options: RunOptions): Promise<RunJournal> {
     await alive[Symbol.asyncDispose]();
     throw error;
   }
-  outbox?.wake();
+  outbox.wake();
 
   async function startLoad(started: Load, job: LoadJob): Promise<LoadJournal> {
     const loadSpan = childSpan(span);
@@ -89,7 +88,7 @@ export async function startRun(options: RunOptions): Promise<RunJournal> {
 
     const start = startEvent(base, started.started_at);
     await store.ledger.startLoad(started, job.sink, draftText(started), start);
-    outbox?.wake();
+    outbox.wake();
     return {
       async staged(load, latest) {
         lineage = latest;
@@ -100,7 +99,7 @@ export async function startRun(options: RunOptions): Promise<RunJournal> {
         if (!ending) return store.ledger.updateLoad(load, draftText(load));
         const event = endEvent(withLineage(base, job, load, lineage), ending);
         if (!(await store.ledger.finishLoad(load, event))) return;
-        outbox?.wake();
+        outbox.wake();
         const attributes = { ...runAttributes, ...loadAttributes(load) };
         spans?.add(toSpan(loadSpan, base, load.started_at, ending, attributes));
       },
@@ -114,7 +113,7 @@ export async function startRun(options: RunOptions): Promise<RunJournal> {
       await store.ledger.finishRun(runId, ending, endEvent(draft, ending));
     } finally {
       const deadline = AbortSignal.timeout(DRAIN_MS);
-      await Promise.allSettled([outbox?.close(deadline), spans?.close(deadline)]);
+      await Promise.allSettled([outbox.close(deadline), spans?.close(deadline)]);
     }
   }
 
@@ -130,7 +129,7 @@ export async function startRun(options: RunOptions): Promise<RunJournal> {
         parent: asParent(draft, parent?.root),
       };
       await store.events.append(checkEvents(pipeline, identity, checks));
-      outbox?.wake();
+      outbox.wake();
     },
     finish: (status, error) => (finished ??= finish({ status, error, time: now() })),
   };
@@ -143,16 +142,6 @@ export async function startRun(options: RunOptions): Promise<RunJournal> {
 async function withKnownInputs(store: Store, draft: Draft): Promise<Draft> {
   const last = draft.inputs.length === 0 && (await store.events.last(draft.job, "COMPLETE"));
   return last ? withInputsOf(parseDraft(last), draft) : draft;
-}
-
-export function openOutbox({
-  store,
-  project,
-  warn,
-}: Pick<RunOptions, "store" | "project" | "warn">): Outbox | undefined {
-  const backend = backendOf(project);
-  if (backend.kind === "invalid") warn(`OpenLineage events are kept, not sent: ${backend.reason}`);
-  return backend.kind === "http" ? new Outbox(store, backend.endpoint, warn) : undefined;
 }
 
 function loadAttributes(load: Load): Span["attributes"] {

@@ -23,11 +23,11 @@ export interface WaitingEvent {
 interface Terms {
   /** An event whose content is in the log already is left out. */
   once?: boolean;
-  /** They are for this project's graph alone, and go to no backend. */
+  /** They are for this project's graph alone, and go to no OpenLineage backend. */
   isLocal?: boolean;
 }
 
-/** Adds events to the log, the graph's queue and the outbox, inside the transaction that makes them true. */
+/** Adds events to the log, the graph's queue and the outboxes, inside the transaction that makes them true. */
 export async function appendEvents(
   transaction: Database,
   events: StorableEvent[],
@@ -54,6 +54,10 @@ export async function appendEvents(
       .returning(["event_id", "event_time"]),
   );
   await chunked(stored, (chunk) => transaction.insertInto("graph_queue").values(chunk));
+  await chunked(
+    stored.map(({ event_id }) => ({ event_id })),
+    (chunk) => transaction.insertInto("datahub_outbox").values(chunk),
+  );
   const waiting = isLocal
     ? []
     : stored.map(({ event_id }) => ({ event_id, status: "waiting" as const }));

@@ -4,6 +4,7 @@ import type { Project } from "../manifest/pipeline.ts";
 import { hasCode } from "../model/errors.ts";
 import type { Load } from "../model/load.ts";
 import type { Timestamp } from "../model/time.ts";
+import { DataHubOutbox, SentEntities } from "./datahub.ts";
 import { EventLog } from "./event-log.ts";
 import { storeFailure } from "./failure.ts";
 import { GraphReader } from "./graph/reader.ts";
@@ -24,6 +25,8 @@ export interface Store extends Locks, AsyncDisposable {
   readonly events: EventLog;
   readonly quarantine: Quarantine;
   readonly graph: GraphWriter;
+  readonly datahubOutbox: DataHubOutbox;
+  sentTo<Note extends { urn: string }>(audience: string): SentEntities<Note>;
   /** As it is now, unless a time is given. */
   graphAt(time?: Timestamp): GraphReader;
   /** Failed and cancelled loads that this sink's own ledger lacks, oldest first. */
@@ -62,6 +65,8 @@ async function open(project: Project): Promise<Store> {
     events: new EventLog(db),
     quarantine: new Quarantine(db),
     graph: new GraphWriter(db),
+    datahubOutbox: new DataHubOutbox(db),
+    sentTo: (audience) => new SentEntities(db, audience),
     graphAt: (time) => new GraphReader(db, time),
     unmirroredLoads: (sinkId) => ledger.unmirroredLoads(sinkId),
     markMirrored: (loadIds) => ledger.markMirrored(loadIds),

@@ -13,6 +13,10 @@ export interface Tables extends GraphTables {
   outbox: OutboxRow;
   quarantine: QuarantineRow;
   quarantine_origins: OriginRow;
+  /** Events that DataHub has not heard of. */
+  datahub_outbox: { event_id: number };
+  /** Both keys are digests. */
+  datahub_sent: { audience: string; urn_digest: string; body: string };
 }
 
 export type Database = Kysely<Tables>;

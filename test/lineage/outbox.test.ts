@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { flushEvents } from "../../src/pipeline/history.ts";
+import { flushEvents } from "../../src/pipeline/outboxes.ts";
 import { committed, emptyProject, JOB, newLoad, ONE_RUN, openJournal } from "../store/fixtures.ts";
 import { outline } from "../support/openlineage.ts";
 import { hang, startReceiver, withoutEarlyOutputs } from "./receiver.ts";

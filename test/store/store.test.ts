@@ -10,7 +10,8 @@ import { join } from "node:path";
 import { DatabaseSync } from "@photostructure/sqlite";
 import { describe, expect, test } from "vitest";
 import { queryOnce } from "../../scripts/servers/postgres.mjs";
-import { flushEvents, listEvents, listLoads } from "../../src/pipeline/history.ts";
+import { listEvents, listLoads } from "../../src/pipeline/history.ts";
+import { flushEvents } from "../../src/pipeline/outboxes.ts";
 import { openStore } from "../../src/store/store.ts";
 import { outline } from "../support/openlineage.ts";
 import {

@@ -126,6 +126,7 @@ export function jobs(
       owner,
       schedule,
       documentation_url: documentation,
+      properties,
       inputs,
       outputs,
       runs,
@@ -151,6 +152,9 @@ export function jobs(
               documentation,
               reads: listed(inputs),
               writes: listed(outputs),
+              properties: Object.entries(properties)
+                .map((pair) => pair.join(": "))
+                .join(", "),
             }),
             ...(sql ? ["", escapeLines(sql.trim())] : []),
             ...tableBelow(["started (UTC)", "state", "run id", "error"], runRows, session),

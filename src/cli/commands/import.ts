@@ -1,11 +1,12 @@
 import { type DbtOptions, importDbt } from "../../catalogs/dbt/import.ts";
+import { type DltOptions, importDlt } from "../../catalogs/dlt/import.ts";
 import { importEvents } from "../../catalogs/events.ts";
 import { importSql, type SqlOptions } from "../../catalogs/sql/import.ts";
-import type { ImportContext, Imported } from "../../catalogs/stated-jobs.ts";
+import type { Imported } from "../../catalogs/stated-jobs.ts";
 import { labelsFor } from "../../lineage/formats/labels.ts";
 import type { Project } from "../../manifest/pipeline.ts";
 import { EXIT, type ExitCode } from "../failure.ts";
-import { projectOf } from "../graphs.ts";
+import { contextOf, projectOf } from "../graphs.ts";
 import { edgeLines } from "../lineage-views.ts";
 import { printLines } from "../lists.ts";
 import { printLongJson } from "../long-json.ts";
@@ -43,10 +44,6 @@ export async function events(paths: string[], session: Session): Promise<ExitCod
   return printImported(await importEvents(project, paths, session.signal), project, session);
 }
 
-function contextOf(session: Session): ImportContext {
-  return { signal: session.signal, warn: (message) => session.warn(message) };
-}
-
 export async function sql(
   paths: string[],
   options: SqlOptions,
@@ -64,6 +61,19 @@ export async function dbt(path: string, options: DbtOptions, session: Session): 
   const project = await projectOf(session);
   return printImported(
     await importDbt(project, path, options, contextOf(session)),
+    project,
+    session,
+  );
+}
+
+export async function dlt(
+  path: string | undefined,
+  options: DltOptions,
+  session: Session,
+): Promise<ExitCode> {
+  const project = await projectOf(session);
+  return printImported(
+    await importDlt(project, path, options, contextOf(session)),
     project,
     session,
   );

@@ -1,6 +1,8 @@
+import { isSomewhere, UNPLACED } from "../../model/dataset.ts";
 import { compareText, groupBy } from "../../model/lists.ts";
 import type { GraphReader } from "../../store/graph/reader.ts";
-import { endsWithParts, isConsumer } from "./names.ts";
+import type { NodeRow } from "../../store/graph/rows.ts";
+import { endsWithParts, isConsumer, systemOf } from "./names.ts";
 
 /** Which names are one dataset: a symlink and its target, and an unplaced name and the one dataset that it fits. */
 export class Aliases {
@@ -18,11 +20,19 @@ export class Aliases {
     const unplaced = await reader.datasets({ unplaced: true });
     const named = await reader.datasets({ tails: new Set(unplaced.map(({ tail }) => tail)) });
     const placed = groupBy(
-      named.filter((node) => node.is_placed && !isConsumer(node)),
+      named.filter((node) => node.namespace !== UNPLACED && !isConsumer(node)),
       ({ tail }) => tail,
     );
-    for (const { node_id, name, tail } of unplaced) {
-      const fitting = placed.get(tail)?.filter((node) => endsWithParts(node.name, name)) ?? [];
+    // Those with a system go first, since a bare name may mean one of them.
+    for (const vague of [
+      ...unplaced.filter(isSomewhere),
+      ...unplaced.filter((it) => !isSomewhere(it)),
+    ]) {
+      const { node_id, name, tail } = vague;
+      const mayBe = (node: NodeRow) =>
+        !isSomewhere(vague) || (node.is_placed && systemOf(node) === systemOf(vague));
+      const fitting =
+        placed.get(tail)?.filter((node) => mayBe(node) && endsWithParts(node.name, name)) ?? [];
       const [only, ...more] = new Set(fitting.map((node) => aliases.main(node.node_id)));
       if (only && more.length === 0) aliases.#add(node_id, only);
     }

@@ -38,6 +38,7 @@ export interface JobSummary extends Dataset {
   schedule: string | null;
   description: string | null;
   documentation_url: string | null;
+  properties: Record<string, string>;
   /** The latest ones, newest last. */
   runs: (Pick<GraphRunRow, "state" | "started_at" | "ended_at" | "error"> & { run_id: string })[];
 }
@@ -51,14 +52,19 @@ export interface JobDetails extends JobSummary {
 const namesIn = (nodes: Map<string, Dataset>) =>
   [...nodes.values()].map(({ namespace, name }) => ({ namespace, name }));
 
-/** Gives a function from a dataset's id to its columns. */
-export async function columnDetails(graph: Graph, ids: string[]) {
+/** The `endKey` of each column that a sensitive value reaches. */
+export async function exposedColumns(graph: Graph): Promise<Set<string>> {
   const spreads = await spreadOf(graph, await sensitiveColumns(graph));
-  const exposed = new Set(
+  return new Set(
     spreads.flatMap(({ reached }) =>
       reached.flatMap(({ visit, status }) => (status === "exposed" ? endKey(visit) : [])),
     ),
   );
+}
+
+/** Gives a function from a dataset's id to its columns. */
+export async function columnDetails(graph: Graph, ids: string[]) {
+  const exposed = await exposedColumns(graph);
   const columns = await graph.columns(ids);
   return (id: string) =>
     (columns.get(id) ?? []).map((column): ColumnDetails => ({
@@ -121,6 +127,7 @@ export async function jobSummary(graph: Graph, job: JobNode, runs = 1): Promise<
     schedule,
     description,
     documentation_url: url,
+    properties: job.properties ?? {},
     runs: latest.map(({ run_key, state, started_at, ended_at, error }) => ({
       run_id: run_key,
       state,

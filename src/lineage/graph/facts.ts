@@ -4,6 +4,9 @@ import type { RunSummary } from "./run-summary.ts";
 
 // The bodies of the claims that describe a job or a dataset. A key is absent where nothing was said.
 
+/** The tags that have no other place. */
+type Properties = Record<string, string>;
+
 export interface JobFacts {
   type?: string;
   integration?: string;
@@ -13,6 +16,7 @@ export interface JobFacts {
   url?: string;
   sql?: string;
   parent?: string;
+  properties?: Properties;
 }
 
 export interface DatasetFacts {
@@ -24,6 +28,9 @@ export interface DatasetFacts {
   layer?: string;
   url?: string;
   isDropped?: boolean;
+  /** What DataHub calls it, where a recipe says. */
+  urn?: string;
+  properties?: Properties;
 }
 
 export interface SchemaFacts {
@@ -62,6 +69,13 @@ function tagOf({ tags }: Described, key: string): string | undefined {
   return tags?.tags.find((tag) => tag.key === key && tag.field === undefined)?.value;
 }
 
+function otherTags({ tags }: Described, taken: string[]): Properties | undefined {
+  const own = tags?.tags.filter(({ key, field }) => field === undefined && !taken.includes(key));
+  return own?.length
+    ? Object.fromEntries(own.map(({ key, value = "" }) => [key, value]))
+    : undefined;
+}
+
 function commonFacts(facets: Described) {
   const { documentation, ownership } = facets;
   const isLink = documentation?.contentType === "text/uri-list";
@@ -81,7 +95,8 @@ export function jobFacts({ facets, parent }: RunSummary): JobFacts {
     integration: facets.jobType?.integration,
     schedule: tagOf(facets, "schedule"),
     sql: facets.sql?.query,
-    parent: parent?.name,
+    parent: parent?.name ?? tagOf(facets, "parent_job"),
+    properties: otherTags(facets, ["url", "schedule", "parent_job"]),
   });
 }
 
@@ -91,6 +106,8 @@ export function datasetFacts(facets: DatasetFacets, isWritten: boolean): Dataset
     ...commonFacts(facets),
     type: facets.datasetType?.datasetType.toLowerCase(),
     layer: tagOf(facets, "layer"),
+    urn: tagOf(facets, "datahub_urn"),
+    properties: otherTags(facets, ["url", "layer", "datahub_urn"]),
     isDropped: facets.lifecycleStateChange?.lifecycleStateChange === "DROP",
   });
 }

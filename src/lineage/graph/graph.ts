@@ -196,6 +196,16 @@ export class Graph {
     return this.#reader.runs(jobId, limit);
   }
 
+  runsByKey(runKeys: Iterable<string>): Promise<GraphRunRow[]> {
+    return this.#reader.runsByKey(runKeys);
+  }
+
+  /** The versions that these runs made. */
+  async versionsBy(runKeys: Iterable<string>): Promise<VersionRow[]> {
+    const versions = await this.#reader.versionsBy(runKeys);
+    return versions.map((row) => ({ ...row, dataset_id: this.mainId(row.dataset_id) }));
+  }
+
   versions(datasetId: string, limit: number): Promise<VersionRow[]> {
     return this.#reader.versions(this.#aliases.all([datasetId]), limit);
   }

@@ -1,4 +1,4 @@
-import { CONSUMER_TYPES, type Dataset, UNPLACED } from "../../model/dataset.ts";
+import { CONSUMER_TYPES, type Dataset, isSomewhere, UNPLACED } from "../../model/dataset.ts";
 import { sha256 } from "../../model/ids.ts";
 import type { NodeRow } from "../../store/graph/rows.ts";
 
@@ -79,7 +79,8 @@ export function nodeOf(kind: NodeRow["kind"], named: Dataset): NodeRow {
     namespace,
     name,
     tail: tailOf(kind === "job" ? namespace : name),
-    is_placed: kind === "dataset" && namespace === UNPLACED ? 0 : 1,
+    is_placed:
+      kind === "dataset" && (namespace === UNPLACED || isSomewhere({ namespace, name })) ? 0 : 1,
   };
 }
 

@@ -1,9 +1,9 @@
-import { basename } from "node:path";
 import type { Engine } from "../../engine/engine.ts";
 import type { Dataset, TableName } from "../../model/dataset.ts";
 import type { ColumnType } from "../../model/types.ts";
 import type { OpenSink, Sink, SinkContext } from "../sink.ts";
 import { Attachment } from "./attachment.ts";
+import { databaseOf } from "./naming.ts";
 import { OpenDatabase } from "./open-database.ts";
 
 export class DuckDbSink implements Sink {
@@ -24,9 +24,7 @@ export class DuckDbSink implements Sink {
   }
 
   dataset({ schema, name }: TableName): Dataset {
-    // DuckDB names a database after its file, up to the first dot.
-    const database = basename(this.#path).split(".").find(Boolean);
-    return { namespace: this.id, name: `${database}.${schema}.${name}` };
+    return { namespace: this.id, name: `${databaseOf(this.#path)}.${schema}.${name}` };
   }
 
   storedType(type: ColumnType): ColumnType {

@@ -120,6 +120,16 @@ export class GraphReader {
       .execute();
   }
 
+  runsByKey(runKeys: Iterable<string>): Promise<GraphRunRow[]> {
+    const runs = this.#db.selectFrom("graph_runs").selectAll().orderBy("stated_at");
+    return chunked(runKeys, (chunk) => runs.where("run_key", "in", chunk));
+  }
+
+  versionsBy(runKeys: Iterable<string>): Promise<VersionRow[]> {
+    const versions = this.#db.selectFrom("graph_versions").selectAll();
+    return chunked(runKeys, (chunk) => versions.where("run_key", "in", chunk));
+  }
+
   /** The latest ones, newest first. */
   versions(datasetIds: string[], limit: number): Promise<VersionRow[]> {
     return this.#db
