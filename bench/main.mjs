@@ -10,6 +10,7 @@ const scenarios = {
   "postgres-to-postgres": () => import("./scenarios/postgres-to-postgres.mjs"),
   "postgres-to-iceberg": () => import("./scenarios/postgres-to-iceberg.mjs"),
   "iceberg-commits": () => import("./scenarios/iceberg-commits.mjs"),
+  "dlt-ingest": () => import("./scenarios/dlt-ingest.mjs"),
   "mysql-to-parquet": () => import("./scenarios/mysql-to-parquet.mjs"),
   merge: () => import("./scenarios/merge.mjs"),
   "merge-scaling": () => import("./scenarios/merge-scaling.mjs"),

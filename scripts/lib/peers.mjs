@@ -10,10 +10,14 @@ import { venvPython } from "./venv.mjs";
 export const dbtPython = () =>
   venvPython("dbt", join(ROOT, "test/catalogs/dbt.txt"), { compile: false });
 
+export const datahubPython = () =>
+  venvPython("datahub", join(ROOT, "test/datahub/peers.txt"), { compile: false });
+
 const INSTALLERS = {
   "Python readers": readersPython,
   Spark: installSpark,
   dbt: dbtPython,
+  "dlt and DataHub's client": datahubPython,
   "The REST catalog": restCatalogJars,
   MySQL: installMysql,
   MongoDB: () => condaBin("mongodb"),

@@ -56,7 +56,7 @@ export const LINEAGE = {
 
 export function emptyProject(env = {}, openlineage = {}) {
   const { root, path } = createProject();
-  return { root, stateFolder: path(".rowprint"), env, openlineage, declarations: {} };
+  return { root, stateFolder: path(".rowprint"), env, openlineage, datahub: {}, declarations: {} };
 }
 
 /** Each makes a project whose store does not exist yet. */

@@ -12,7 +12,7 @@ export const BIN = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.u
 // The developer's own backends must never get a test's events.
 const inheritedEnv = Object.fromEntries(
   Object.entries(process.env).filter(
-    ([name]) => !/^(OPENLINEAGE|OTEL|TRACEPARENT|ROWPRINT)/.test(name),
+    ([name]) => !/^(OPENLINEAGE|DATAHUB|DESTINATION__|OTEL|TRACEPARENT|ROWPRINT)/.test(name),
   ),
 );
 

@@ -6,7 +6,7 @@ const SLOWEST = [
   /conformance-histories/,
   /crash/,
   /cdc\/conformance/,
-  /conformance|spark|replay|trace-models|dbt|nesting/,
+  /conformance|spark|replay|trace-models|dbt|datahub|nesting/,
   /test\/(cdc|pipeline|sinks|shape)\//,
 ];
 

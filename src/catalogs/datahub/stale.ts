@@ -1,6 +1,6 @@
 import { formatCount } from "../../model/counts.ts";
 
-/** A flow or a job that a recipe has sent. Stored; see the docs before changing it. */
+/** A flow or a job that a recipe has sent. It is stored, so later releases must read it. */
 export interface Ingested {
   urn: string;
   pipeline: string;

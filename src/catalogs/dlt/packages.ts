@@ -22,6 +22,8 @@ export interface DltLoad {
   tables: { completed: string[]; failed: string[] };
 }
 
+/** Some releases put it before a time. */
+const TIME_TAG = "\uF027";
 const WORD = { name: "text", parse: (text: string) => text.trim() };
 const Ending = z.enum(["loaded", "aborted"]);
 const PackageState = z.object({
@@ -46,7 +48,7 @@ async function recordedEnd(folder: string, signal: AbortSignal): Promise<Timesta
   if (!existsSync(path)) return undefined;
   const { load_metrics: jobs } = await readDltFile(path, JSON_FORMAT, PackageState, signal);
   return Object.values(jobs)
-    .flatMap(({ finished_at }) => parseInstant(finished_at ?? "") ?? [])
+    .flatMap(({ finished_at }) => parseInstant(finished_at?.replace(TIME_TAG, "") ?? "") ?? [])
     .toSorted()
     .at(-1);
 }

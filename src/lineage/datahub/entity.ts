@@ -20,7 +20,7 @@ export interface Entity {
   items: Item[];
 }
 
-/** What a server was last told of an entity. Stored; see the docs before changing it. */
+/** What a server was last told of an entity. It is stored, so later releases must read it. */
 export interface Told {
   urn: string;
   isOwn: boolean;
