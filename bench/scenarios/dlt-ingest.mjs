@@ -14,7 +14,7 @@ const QUIET = { DATAHUB_TELEMETRY_ENABLED: "false", RUNTIME__DLTHUB_TELEMETRY: "
 const LOAD = `import dlt
 order = {"id": 1, "buyer": {"name": "a", "city": "b"}, "total": 1.5, "tags": ["x"],
          "items": [{"sku": "a", "quantity": 1, "discounts": [{"code": "c", "amount": 1.0}]}]}
-pipeline = dlt.pipeline("model", pipelines_dir=".", destination="duckdb", dataset_name="model")
+pipeline = dlt.pipeline("model", pipelines_dir=".", destination="duckdb", dataset_name="data")
 pipeline.run([order], table_name="orders", write_disposition="merge", primary_key="id")`;
 
 const names = Array.from({ length: PIPELINES }, (_, at) => `shop_${at}`);

@@ -88,7 +88,7 @@ export class SentEntities<Note extends { urn: string }> {
           .onConflict((conflict) =>
             conflict
               .columns(["audience", "urn_digest"])
-              .doUpdateSet(({ ref }) => ({ body: ref("excluded.body") })),
+              .doUpdateSet((row) => ({ body: row.ref("excluded.body") })),
           ),
       );
     });

@@ -222,7 +222,7 @@ test.each([
     "needs a top-level pipeline_name",
   ],
   [{ pipelines_dir: "${UNSET_FOLDER}" }, {}, "uses UNSET_FOLDER"],
-  [{}, { source: { type: "postgres" } }, "source.type must be"],
+  [{}, { source: { type: "postgres" } }, "Use one of: dlt"],
   [{}, { sink: { type: "datahub-kafka" } }, "datahub-rest"],
   [{}, { sink: null }, "names no DataHub server"],
   [{}, { transformers: [{ type: "simple_add_dataset_tags" }] }, "transformers cannot be run"],

@@ -16,7 +16,7 @@ load("shop", "duckdb", "shop_data", [order(1)], **merge)
 load("shop", "duckdb", "shop_data", [order(2, channel="web")], **merge)
 load("crm", "postgres", "crm_data", [{"id": 1, "name": "Ada"}], table_name="accounts", write_disposition="replace")
 load("crm", "postgres", "crm_data", [{"id": 1}], table_name="contacts")
-load("Scratch", "duckdb", "scratch", [{"id": 1}], table_name="t")`;
+load("Scratch", "duckdb", "scratch_data", [{"id": 1}], table_name="t")`;
 
 const recipe = (filename, settings) => `
 pipeline_name: loads
@@ -152,8 +152,9 @@ test("what is published loads in DataHub's classes, and goes over the wire as fr
   const onWire = (server) =>
     batches(server)
       .flatMap(({ proposals }) => proposals)
-      .map(({ systemMetadata: _, aspect, ...rest }) => ({
+      .map(({ aspect, ...rest }) => ({
         ...rest,
+        systemMetadata: "runId" in rest.systemMetadata,
         aspect: {
           ...aspect,
           value: JSON.parse(aspect.value),

@@ -309,7 +309,9 @@ describe.each(["SQLite", "PostgreSQL"])("after each load, with a store in %s", (
         missed.json.run_id,
         run_id,
         ...[...missed.json.loads, ...loads].map(({ load_id }) => load_id),
-      ].toSorted(),
+      ]
+        .map(String)
+        .toSorted(),
     );
     expect(aspects(caughtUp, "schemaMetadata", ORDERS)[0].fields).toHaveLength(5);
     expect(aspects(caughtUp, "dataJobInfo")).toEqual([]);

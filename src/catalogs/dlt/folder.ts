@@ -34,7 +34,7 @@ async function mayBePipeline(folder: string): Promise<boolean> {
 }
 
 /** In order. Fails, with the code `source`, if the folder cannot be listed. */
-export async function pipelineNames(folder: string): Promise<string[]> {
+async function pipelineNames(folder: string): Promise<string[]> {
   const entries = await readdir(folder).catch((cause: unknown) => {
     const problem = hasCode(cause, "ENOENT")
       ? "does not exist"
@@ -53,7 +53,7 @@ export async function pipelineNames(folder: string): Promise<string[]> {
   return names.filter((_, at) => found[at]);
 }
 
-export function whyEmpty(folder: string, filtered: string[]): string {
+function whyEmpty(folder: string, filtered: string[]): string {
   const shown = shownPath(folder);
   if (filtered.length > 0)
     return `pipeline_pattern leaves out all ${countOf(filtered.length, "pipeline")} in ${shown}, such as ${filtered[0]}. A pattern must match from a name's start.`;

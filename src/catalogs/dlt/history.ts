@@ -82,7 +82,7 @@ export async function readHistories(
     histories.push({
       pipeline,
       destination,
-      loads: loads.filter(({ at }) => at >= since && at <= (until ?? at)),
+      loads: loads.filter(({ endedAt }) => endedAt >= since && endedAt <= (until ?? endedAt)),
     });
   }
   for (const [reason, same] of groupBy(unread, (it) => it.reason))

@@ -25,7 +25,6 @@ function loadOf([id, schema, status, milliseconds]: Row): DltLoad[] {
       hasFailed: status !== "0",
       startedAt: startedAt < endedAt ? startedAt : endedAt,
       endedAt,
-      at: endedAt,
       tables: { completed: [], failed: [] },
     },
   ];

@@ -16,14 +16,13 @@ export interface DltLoad {
   hasFailed: boolean;
   startedAt: Timestamp;
   endedAt: Timestamp;
-  /** What a time window goes by: its end, if dlt recorded that, and else its start. */
-  at: Timestamp;
   /** Empty where the package's job files are gone. */
   tables: { completed: string[]; failed: string[] };
 }
 
 /** Some releases put it before a time. */
 const TIME_TAG = "\uF027";
+const DAY_MS = 86_400_000;
 const WORD = { name: "text", parse: (text: string) => text.trim() };
 const Ending = z.enum(["loaded", "aborted"]);
 const PackageState = z.object({
@@ -42,7 +41,7 @@ async function tablesIn(folder: string): Promise<string[]> {
   return [...new Set((await listFolder(folder)).map((file) => file.split(".")[0] ?? ""))];
 }
 
-/** A copy of the folder changes its files' times, but not this. */
+/** Only newer releases record it. */
 async function recordedEnd(folder: string, signal: AbortSignal): Promise<Timestamp | undefined> {
   const path = join(folder, "load_package_state.json");
   if (!existsSync(path)) return undefined;
@@ -51,6 +50,12 @@ async function recordedEnd(folder: string, signal: AbortSignal): Promise<Timesta
     .flatMap(({ finished_at }) => parseInstant(finished_at?.replace(TIME_TAG, "") ?? "") ?? [])
     .toSorted()
     .at(-1);
+}
+
+/** A file's time that is far from the load's start is that of a copy or a checkout. */
+async function markedEnd(marker: string, startedAt: Timestamp): Promise<Timestamp> {
+  const { mtimeMs } = await stat(marker);
+  return mtimeMs - Date.parse(startedAt) < DAY_MS ? timestampAt(mtimeMs) : startedAt;
 }
 
 async function readPackage(
@@ -62,8 +67,7 @@ async function readPackage(
   const folder = join(root, "load/loaded", id);
   const marker = join(folder, "package_completed.json");
   const ending = await readDltFile(marker, WORD, Ending, signal);
-  const recorded = await recordedEnd(folder, signal);
-  const endedAt = recorded ?? timestampAt((await stat(marker)).mtimeMs);
+  const endedAt = (await recordedEnd(folder, signal)) ?? (await markedEnd(marker, startedAt));
   return {
     id,
     schema:
@@ -73,7 +77,6 @@ async function readPackage(
     hasFailed: ending === "aborted",
     startedAt,
     endedAt: endedAt < startedAt ? startedAt : endedAt,
-    at: recorded ?? startedAt,
     tables: {
       completed: await tablesIn(join(folder, "completed_jobs")),
       failed: await tablesIn(join(folder, "failed_jobs")),
@@ -87,7 +90,7 @@ export async function packagedLoads(
   { signal, warn }: ImportContext,
 ): Promise<DltLoad[]> {
   const loads: DltLoad[] = [];
-  const skip = (what: string, error: unknown) => {
+  const skip = (what: string, error: unknown): string[] => {
     signal.throwIfAborted();
     warn(`${what} of ${pipeline.name} is left out, since ${messageOf(error).replace(/\.$/, "")}.`);
     return [];
@@ -95,7 +98,7 @@ export async function packagedLoads(
   const ids = await listFolder(join(pipeline.folder, "load/loaded")).catch((error: unknown) =>
     skip("The local history", error),
   );
-  for (const id of ids.toSorted()) {
+  for (const id of ids) {
     const startedAt = startOf(id);
     try {
       if (startedAt) loads.push(await readPackage(pipeline, id, startedAt, signal));

@@ -14,7 +14,7 @@ type Provider = (path: string[]) => unknown;
 export type Lookup = (...key: string[]) => string | undefined;
 
 const member = (value: unknown, key: string): unknown =>
-  value instanceof Object ? new Map(Object.entries(value)).get(key) : undefined;
+  typeof value === "object" && value !== null ? new Map(Object.entries(value)).get(key) : undefined;
 
 /** Finds what dlt would: in the variables, then `secrets.toml`, then `config.toml`. */
 export class DltSettings {

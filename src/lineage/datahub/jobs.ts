@@ -79,7 +79,10 @@ function lineageOf(links: Link[], ends: Ends): JobLineage {
     unpackEdges(link.edges).flatMap(([source, target, transformation, expression]) => {
       if (source === null || target === null || [source, target].includes(ANY_COLUMN)) return [];
       const [from, to] = [ends.field(link.from, source), ends.field(link.to, target)];
-      const operation = expression ? `${transformation}: ${expression}` : transformation;
+      const operation =
+        expression && transformation !== "direct_copy"
+          ? `${transformation}: ${expression}`
+          : transformation;
       return from && to ? { from, to, operation } : [];
     }),
   );

@@ -113,7 +113,7 @@ export function runProposals({ home, id, template, properties, startedAt, end }:
       parentTemplate: template,
       upstreamInstances: [],
     }),
-    platformInstance(urn, home),
+    ...(home.instance ? [platformInstance(urn, home)] : []),
     event(start, { status: "STARTED" }),
     ...(end ? [ending(end)] : []),
     status(urn, false),
