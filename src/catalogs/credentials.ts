@@ -13,6 +13,8 @@ const PLACES = [
   String.raw`([?&]sig=)[^&;\s"\\]+`,
   // In a query string, or any other setting with an equals sign.
   String.raw`(${NAME}=)(?:'[^'"\\]*'|[^&;\s"\\]+)`,
+  // In SQL, after a keyword.
+  String.raw`((?:${NAME}|identified by)\s+E?')(?:[^'"\\]|''|\\.)+(?=')`,
   // A setting, such as one of Spark's properties.
   String.raw`((?:${NAME}|authorization)"\s*:\s*")${STRING_BODY}`,
   // In the facet `environmentVariables`.

@@ -5,8 +5,8 @@ import { groupBy } from "../model/lists.ts";
 import { redact, secretsIn } from "../model/secrets.ts";
 import { ANY_COLUMN } from "../model/transformation.ts";
 
-/** A string, and the name that it is given to or compared with. */
-const STRING = /(?:\b(\w+)\s*=>?\s*)?'([^'\n]*)'/g;
+/** A string, and the name that it is given to, is compared with or follows. */
+const STRING = /(?:\b(\w+)(?:\s*=>?\s*|\s+))?'([^'\n]*)'/g;
 
 /** The passwords in the strings of some SQL, such as a connection string for `dblink`. */
 function secretsInSql(sql: string): string[] {

@@ -30,3 +30,9 @@ export function* inChunks<Item>(items: readonly Item[], size: number): Generator
 export function compareText(a: string, b: string): number {
   return a < b ? -1 : a > b ? 1 : 0;
 }
+
+/** For a message: the first few, and how many more. */
+export function someOf(names: string[], most = 5): string {
+  const more = names.length - most;
+  return names.slice(0, most).join(", ") + (more > 0 ? ` and ${more} more` : "");
+}

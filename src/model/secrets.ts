@@ -1,6 +1,6 @@
 import { unescape as decodePercents } from "node:querystring";
 
-const SECRET_NAME = String.raw`[\w.-]*(?:pass(?:word|wd)?|pwd|secret|token|api[_-]?key|signature)`;
+const SECRET_NAME = String.raw`[\w.-]*(?:pass(?:word|wd)?|pwd|secret|token|(?:api|access)[_-]?key|signature)`;
 // Up to the last `@`: people leave `@`, `/` and spaces in passwords unescaped.
 const URL_PASSWORD = /:\/\/[^\s:/]*:(.+)@/g;
 const NAMED_SECRET = new RegExp(

@@ -17,7 +17,7 @@ export class DataHubOutbox {
   }
 
   /** The oldest. */
-  async waiting(limit: number): Promise<UnpublishedEvent[]> {
+  async waiting(limit = 2 ** 31 - 1): Promise<UnpublishedEvent[]> {
     const rows = await this.#db
       .selectFrom("datahub_outbox")
       .innerJoin("events", "events.event_id", "datahub_outbox.event_id")

@@ -1,4 +1,4 @@
-import { existsSync, rmSync } from "node:fs";
+import { existsSync, renameSync, rmSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { describe, expect, test } from "vitest";
 import { stringify } from "yaml";
@@ -78,8 +78,16 @@ test("a broken pipeline is a warning and keeps its jobs; a table or a pipeline t
   );
   expect(stderr).toContain("pipes/d/state.json is not valid JSON");
   expect(stderr).toContain("The load 1.5 of b is left out");
+  expect(stderr).toContain("b.u, c, c.t, c.u: retired");
   expect(stderr).not.toContain("Canary9");
   expect(await jobNames(project)).toEqual(["a", "a.t", "a.u", "b", "b.t"]);
+
+  renameSync(project.path("pipes"), project.path("moved"));
+  project.write("pipes/.keep", "");
+  expect(await succeed(project, "import", "dlt", "pipes")).toMatchObject({ events: 0 });
+  expect((await project.cli(["import", "dlt", "moved"])).stderr).toContain(
+    "b: replaced, though last imported from another folder",
+  );
 
   project.write("elsewhere/.keep", "");
   await succeed(project, "import", "dlt", "elsewhere");
@@ -108,6 +116,10 @@ test("YAML schemas count, two schemas share a table, and the dataset is named as
   expect((await succeed(project, "datasets", "t")).columns).toMatchObject([
     { name: "a", type: "boolean" },
     { name: "b" },
+  ]);
+  const env = { DESTINATION__ENABLE_DATASET_NAME_NORMALIZATION: "false" };
+  expect(nodeNames((await project.json(["import", "dlt", "pipes"], env)).json)).toEqual([
+    "myData-2 Set.t",
   ]);
 });
 

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, renameSync, rmSync } from "node:fs";
+import { existsSync, readFileSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { RunHistory } from "../../src/catalogs/dlt/time-window.ts";
 import {
@@ -133,6 +133,7 @@ describe("stateful ingestion", () => {
   test.each([
     ["state.json", "{"],
     ["schemas/b.schema.json", ""],
+    ["schemas/b.schema.json", "{}"],
     ["schemas", undefined],
   ])("a pipeline whose %s cannot be read has not gone, until it does", async (path, content) => {
     const project = withPipelines(["a", "b"]);
@@ -149,6 +150,18 @@ describe("stateful ingestion", () => {
     expect(broken.sent.filter((it) => it.urn.includes(flow("b")))).toEqual([]);
     drop(project, "b");
     expect((await project.ingest(on())).soft_deleted).toEqual(both("b"));
+  });
+
+  test("a pipeline that has lost its state.json, or its volume, has not gone either", async () => {
+    const project = withPipelines(["a", "b", "c"]);
+    await project.ingest(on());
+    drop(project, "b/state.json", "c");
+    symlinkSync(project.path("unmounted"), project.path("pipes/c"));
+    expect(await project.ingest(on())).toMatchObject({
+      pipelines: ["a"],
+      unreadable: ["c", "b"],
+      soft_deleted: [],
+    });
   });
 
   test("keeps the state when the server fails, and for each recipe apart", async () => {

@@ -4,7 +4,15 @@ import { addressOf } from "../../src/lineage/datahub/platforms.ts";
 import { succeed } from "../catalogs/support.ts";
 import { createDatabase } from "../support/postgres.ts";
 import { CATALOG, MANIFEST, SETTINGS } from "./catalog.ts";
-import { aspects, dltProject, readProposals, recorder, softDeleted, urn } from "./support.ts";
+import {
+  aspects,
+  dltProject,
+  pipelineFiles,
+  readProposals,
+  recorder,
+  softDeleted,
+  urn,
+} from "./support.ts";
 
 const ORDERS = urn("duckdb", "warehouse.raw.orders");
 const REVENUE = urn("duckdb", "warehouse.mart.revenue");
@@ -202,6 +210,71 @@ test("a retired job and a removed dashboard are soft-deleted once, no table is, 
   expect(aspects(await publish(), "status", JOB)).toEqual([{ removed: false }]);
 });
 
+test("another environment soft-deletes nothing of the first", async () => {
+  const { publish } = await loaded();
+  await publish();
+  expect(softDeleted(await publish("--env", "dev"))).toEqual([]);
+});
+
+test("L1: other tools' jobs keep their namespaces apart, a flow's own edges get a job, and SQL has no secret", async () => {
+  const event = (namespace, name, jobType, integration, more = {}) => ({
+    eventTime: "2020-01-01T00:00:00Z",
+    job: { namespace, name, facets: { jobType: { jobType, integration }, ...more } },
+    inputs: [{ namespace: "kafka://k", name: `in_${namespace}` }],
+    outputs: [{ namespace: "kafka://k", name: `out_${namespace}` }],
+  });
+  const sql = {
+    query: "copy t from 's3://b' SECRET_ACCESS_KEY 'Canary9'; create user u password 'Canary9'",
+  };
+  const project = dltProject({
+    "events.json": [
+      event("eu", "etl.load", "TASK", "AIRFLOW", { sql }),
+      event("us", "etl.load", "TASK", "AIRFLOW"),
+      event("cluster", "app", "APPLICATION", "SPARK"),
+    ],
+    "a.sql":
+      "create table b as select f(password => 'Canary8') as x from a; create table c as select secret 'Canary7' as x from a",
+  });
+  await succeed(project, "import", "events", "events.json");
+  await succeed(project, "import", "sql", "a.sql");
+  await succeed(project, "publish", "datahub", "--file", "graph.json");
+  const inputs = aspects(readProposals(project.path("graph.json")), "dataJobInputOutput").flatMap(
+    (it) => it.inputDatasets,
+  );
+  expect(inputs).toEqual(
+    expect.arrayContaining(["eu", "us", "cluster"].map((it) => urn("kafka", `in_${it}`))),
+  );
+  expect(readFileSync(project.path("graph.json"), "utf8")).not.toContain("Canary");
+});
+
+test("a recipe's upstream does not rename a table that a load fills, nor give a guessed schema", async () => {
+  const { project } = await loaded();
+  const upstreams = {
+    t: [urn("duckdb", "warehouse.raw.orders", "DEV")],
+    u: [urn("mongodb", "app.u")],
+  };
+  const config = {
+    pipelines_dir: "pipes",
+    env: "DEV",
+    source_table_dataset_urns: { a: upstreams },
+  };
+  for (const [path, content] of Object.entries(pipelineFiles("a", { tables: ["t", "u"] })))
+    project.write(path, content);
+  project.write("r.yml", { source: { type: "dlt", config } });
+  await succeed(project, "import", "dlt", "-c", "r.yml");
+  const { stderr } = await project.cli(["publish", "datahub", "--file", "graph.json"]);
+  expect(stderr).toContain("A recipe has another URN for");
+  expect(stderr).toContain("The database or bucket of");
+  const all = readProposals(project.path("graph.json"));
+  expect(aspects(all, "dataJobInputOutput", "(dlt,a,DEV),t)")).toMatchObject([
+    { inputDatasets: [ORDERS], outputDatasets: [urn("bigquery", "a_data.t", "DEV")] },
+  ]);
+  expect(aspects(all, "schemaMetadata", "mongodb")).toEqual([]);
+  expect((await project.cli(["import", "dlt", "pipes"])).stderr).toContain(
+    "a.t, a.u: no longer read or fill",
+  );
+});
+
 describe("the server", () => {
   test("is asked again after 429 and 503, and gets batches of at most 200", async () => {
     const failures = [{ status: 429, headers: { "retry-after": "1" } }, { status: 503 }];
@@ -291,7 +364,8 @@ describe.each(["SQLite", "PostgreSQL"])("after each load, with a store in %s", (
     const runNames = (all) => aspects(all, "dataProcessInstanceProperties").map(({ name }) => name);
     await succeed(project, "run", "shop.yaml");
     // A busy machine may leave some of the first, whole publication for later.
-    await succeed(project, "events", "--flush");
+    await succeed(project, "publish", "datahub");
+    expect((await project.cli(["events", "--flush"])).stdout).toContain("Sent 0 events");
     expect(aspects(server.take(), "dataJobInputOutput", JOB)).not.toEqual([]);
 
     isDown = true;

@@ -3,10 +3,11 @@ import { describeRefusal, newOrigin } from "../../lineage/datahub/publisher.ts";
 import { DataHubServer } from "../../lineage/datahub/server.ts";
 import type { Project } from "../../manifest/pipeline.ts";
 import { explain, RowprintError } from "../../model/errors.ts";
-import { inChunks } from "../../model/lists.ts";
+import { inChunks, someOf } from "../../model/lists.ts";
 import { type DltFolder, readFolder } from "../dlt/folder.ts";
-import { readHistories, someOf } from "../dlt/history.ts";
+import { readHistories } from "../dlt/history.ts";
 import type { DltLoad } from "../dlt/packages.ts";
+import type { DltPipeline } from "../dlt/pipeline.ts";
 import { recipeDoubts, stitchDoubts } from "../dlt/recipe-urns.ts";
 import type { SourceConfig } from "../dlt/source-config.ts";
 import { RunHistory } from "../dlt/time-window.ts";
@@ -42,7 +43,7 @@ function warnOfDoubts(folder: DltFolder, config: SourceConfig, { warn }: ImportC
   for (const doubt of recipeDoubts(folder, config)) warn(doubt);
   if (!config.include_lineage) return;
   if (homeless.length > 0)
-    warn(`${someOf(homeless)}: no outlet, since no state.json names a destination.`);
+    warn(`${someOf(homeless)}: no outlet is known, since no state.json names a destination.`);
   for (const doubt of stitchDoubts(pipelines, config)) warn(doubt);
 }
 
@@ -99,6 +100,17 @@ async function openState({ pipeline_name: name }: Recipe, project: Project, outl
   });
 }
 
+/** A pipeline that has lost its destination was not read whole, and would be sent with no outlets. */
+function withoutLostState(folder: DltFolder, before: Ingested[]): DltFolder {
+  const hadOne = new Set(before.flatMap((it) => (it.hasDestination ? it.pipeline : [])));
+  const isLost = ({ name, destination }: DltPipeline) => !destination && hadOne.has(name);
+  return {
+    ...folder,
+    pipelines: folder.pipelines.filter((it) => !isLost(it)),
+    unreadable: [...folder.unreadable, ...folder.pipelines.filter(isLost).map(({ name }) => name)],
+  };
+}
+
 export async function ingest(
   recipe: Recipe,
   project: Project,
@@ -118,12 +130,14 @@ export async function ingest(
     stateful.enabled && stateful.remove_stale_metadata
       ? await openState(recipe, project, outlet)
       : undefined;
+  const before = stateful.ignore_old_state ? [] : [...((await state?.sent.read())?.values() ?? [])];
   // As in DataHub, since the folder is missing until dlt's first run.
-  const folder = await readSource(config, context).catch((error: unknown): DltFolder => {
+  const found = await readSource(config, context).catch((error: unknown): DltFolder => {
     if (!(error instanceof RowprintError && error.code === "source")) throw error;
     context.warn(explain(error).replace("\n", ". "));
     return { pipelines: [], filtered: [], unreadable: [] };
   });
+  const folder = withoutLostState(found, before);
   const loads = await loadsOf(folder, config, project, context);
 
   let count = 0;
@@ -134,9 +148,12 @@ export async function ingest(
     for (const refusal of refused) failures.push(describeRefusal(refusal));
   }
   const present = folder.pipelines.flatMap((pipeline) =>
-    urnsOf(pipeline, config).map((urn) => ({ urn, pipeline: pipeline.name })),
+    urnsOf(pipeline, config).map((urn) => ({
+      urn,
+      pipeline: pipeline.name,
+      hasDestination: pipeline.destination !== undefined,
+    })),
   );
-  const before = stateful.ignore_old_state ? [] : [...((await state?.sent.read())?.values() ?? [])];
   for (const page of inChunks(folder.pipelines, PAGE_PIPELINES))
     await send(page.flatMap((it) => pipelineProposals(it, loads.get(it.name) ?? [], config)));
 

@@ -1,7 +1,9 @@
 import { serverOf } from "../../lineage/datahub/address.ts";
 import { ProposalFile } from "../../lineage/datahub/file.ts";
+import type { Outlet } from "../../lineage/datahub/proposal.ts";
 import { describeRefusal, newOrigin, Publisher } from "../../lineage/datahub/publisher.ts";
-import { DataHubServer } from "../../lineage/datahub/server.ts";
+import { DataHubServer, nameOfServer } from "../../lineage/datahub/server.ts";
+import { presentGraph } from "../../lineage/statements.ts";
 import type { Project } from "../../manifest/pipeline.ts";
 import { RowprintError } from "../../model/errors.ts";
 import type { Timestamp } from "../../model/time.ts";
@@ -41,6 +43,17 @@ function outletOf(project: Project, options: PublishOptions, signal: AbortSignal
   });
 }
 
+/** Whether runs would send the same to the same server. */
+function settlesOutbox(project: Project, { env, since }: PublishOptions, outlet: Outlet): boolean {
+  const own = project.datahub.after_load ? serverOf(project) : undefined;
+  return (
+    own !== undefined &&
+    nameOfServer(own) === outlet.name &&
+    env === undefined &&
+    since === undefined
+  );
+}
+
 export async function publishToDataHub(
   project: Project,
   options: PublishOptions,
@@ -51,7 +64,10 @@ export async function publishToDataHub(
   const { entities, proposals, softDeleted, refused } = await withGraph(
     project,
     { signal, warn },
-    async (graph, store) => {
+    async (_, store) => {
+      // First, so that the graph shows all of them.
+      const waiting = await store.datahubOutbox.waiting();
+      const graph = await presentGraph(store, signal);
       const publisher = await Publisher.open({
         store,
         graph,
@@ -64,6 +80,7 @@ export async function publishToDataHub(
       for (const doubt of await publisher.entities.doubts()) warn(doubt);
       await publisher.describe();
       await publisher.tellRunsSince(options.since);
+      if (settlesOutbox(project, options, outlet)) await store.datahubOutbox.markSent(waiting);
       return publisher.tally;
     },
   );

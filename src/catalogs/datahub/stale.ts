@@ -4,6 +4,7 @@ import { formatCount } from "../../model/counts.ts";
 export interface Ingested {
   urn: string;
   pipeline: string;
+  hasDestination: boolean;
 }
 
 export interface Staleness {

@@ -1,5 +1,5 @@
 import { messageOf } from "../../model/errors.ts";
-import { compareText, groupBy } from "../../model/lists.ts";
+import { compareText, groupBy, someOf } from "../../model/lists.ts";
 import { redact } from "../../model/secrets.ts";
 import type { Timestamp } from "../../model/time.ts";
 import type { ImportContext } from "../stated-jobs.ts";
@@ -8,8 +8,6 @@ import { LoadsTables } from "./loads-table.ts";
 import { type DltLoad, packagedLoads } from "./packages.ts";
 import type { DltPipeline } from "./pipeline.ts";
 import { DltSettings } from "./settings.ts";
-
-const MOST_NAMED = 5;
 
 /** Both ends count. */
 export interface Window {
@@ -22,11 +20,6 @@ export interface PipelineHistory {
   destination: Destination;
   /** Oldest first. */
   loads: DltLoad[];
-}
-
-export function someOf(names: string[]): string {
-  const more = names.length - MOST_NAMED;
-  return names.slice(0, MOST_NAMED).join(", ") + (more > 0 ? ` and ${more} more` : "");
 }
 
 function storedLoads(
@@ -62,11 +55,16 @@ export async function readHistories(
   await using tables = new LoadsTables(context.signal);
   const histories: PipelineHistory[] = [];
   const unread: { name: string; reason: string }[] = [];
-  for (const pipeline of pipelines) {
+  for (const found of pipelines) {
+    const setting = await settings.of(found);
+    const keepsName = /^(false|no|off|0)$/i.test(
+      setting("enable_dataset_name_normalization") ?? "",
+    );
+    const pipeline = keepsName ? { ...found, storedDataset: found.datasetName } : found;
     let destination: Destination = { kind: "unknown", reason: "" };
     let stored: DltLoad[] = [];
     try {
-      destination = destinationOf(pipeline, await settings.of(pipeline), env);
+      destination = destinationOf(pipeline, setting, env);
       stored = await storedLoads(tables, pipeline, destination);
     } catch (error) {
       context.signal.throwIfAborted();

@@ -3,13 +3,15 @@ import { DLT } from "../../lineage/datahub/jobs.ts";
 import type { JobNode } from "../../lineage/graph/graph.ts";
 import { presentGraph } from "../../lineage/statements.ts";
 import type { Project } from "../../manifest/pipeline.ts";
-import { inChunks } from "../../model/lists.ts";
+import { RowprintError } from "../../model/errors.ts";
+import { inChunks, someOf } from "../../model/lists.ts";
 import { openStore } from "../../store/store.ts";
 import { readSourceConfig } from "../datahub/recipe.ts";
 import { type ImportContext, type Imported, importJobs } from "../stated-jobs.ts";
 import { readFolder, withHome } from "./folder.ts";
-import { readHistories, someOf, type Window } from "./history.ts";
+import { readHistories, type Window } from "./history.ts";
 import { jobsOf } from "./jobs.ts";
+import { lossesBy } from "./losses.ts";
 import { recipeDoubts } from "./recipe-urns.ts";
 import { runsOf } from "./runs.ts";
 import { SourceConfig } from "./source-config.ts";
@@ -60,6 +62,10 @@ export async function importDlt(
 
   const { since = config.run_history_config?.since, until = config.run_history_config?.until } =
     options;
+  if (since && until && since > until)
+    throw new RowprintError("usage", "The window for loads ends before it starts", {
+      hint: "Check --since and --until.",
+    });
   const pipelines = folder.pipelines.filter(({ destination }) => destination);
   const histories = await readHistories(pipelines, { since, until }, project.env, context);
   const namespace = [DLT.platform, config.platform_instance].filter(Boolean).join(".");
@@ -70,7 +76,8 @@ export async function importDlt(
   await using store = await openStore(project);
   const graph = await presentGraph(store, context.signal);
   const earlier = earlierJobs(
-    await graph.jobsIn(namespace),
+    // An empty folder is more often a volume that is not mounted.
+    pipelines.length > 0 ? await graph.jobsIn(namespace) : [],
     root,
     new Set(pipelines.map(({ name }) => name)),
     new Set([...folder.filtered, ...folder.unreadable, ...homeless]),
@@ -86,6 +93,7 @@ export async function importDlt(
     if (fresh.length > 0) events += await store.events.append(fresh, { once: true });
   }
   const jobs = described.flatMap(([, { own, tables }]) => [own, ...tables.values()]);
+  for (const loss of await lossesBy(jobs, earlier, root, graph)) context.warn(loss);
   const imported = await importJobs(store, jobs, earlier, { asRuns: false });
   return { ...imported, events: imported.events + events };
 }

@@ -56,10 +56,10 @@ function datasetsOf(
   const only = inlets.length === 1 ? inlets[0] : undefined;
   const read = columns.filter((column) => !isAddedByDlt(column)).map(({ name }) => ({ name }));
   const stitches = !stitchProblem({ ...pipeline, datasetName: pipeline.storedDataset }, config);
+  const placed = tableIn(destination, pipeline.storedDataset, table.name);
   const output: DatasetDescription = {
-    ...(tableIn(destination, pipeline.storedDataset, table.name) ??
-      datasetNamed(outlet.home, outlet.name)),
-    urn: hasRecipe && stitches ? outlet.urn : undefined,
+    ...(placed ?? datasetNamed(outlet.home, outlet.name)),
+    urn: hasRecipe && (stitches || !placed) ? outlet.urn : undefined,
     type: "table",
     description: table.description,
     columns,

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { readdir } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { z } from "zod";
 import { listFolder } from "../../engine/durable.ts";
@@ -84,15 +84,19 @@ const Column = z.object({
 const Schema = z.object({
   name: text,
   normalizers: optional(z.object({ names: text })),
-  tables: byName(
-    z.object({
-      write_disposition: text,
-      parent: text,
-      resource: text,
-      description: text,
-      columns: byName(Column),
-    }),
-  ),
+  tables: z
+    .custom((value) => value instanceof Object)
+    .pipe(
+      byName(
+        z.object({
+          write_disposition: text,
+          parent: text,
+          resource: text,
+          description: text,
+          columns: byName(Column),
+        }),
+      ),
+    ),
 });
 
 const SQL_TYPES = new Map([
@@ -181,7 +185,7 @@ function merged(tables: DltTable[]): DltTable[] {
 /** All of it or nothing: half a pipeline would pass for one that has lost tables. */
 export async function readPipeline(folder: string, signal: AbortSignal): Promise<DltPipeline> {
   const statePath = join(folder, "state.json");
-  const state = existsSync(statePath)
+  const state = (await readdir(folder)).includes("state.json")
     ? await readDltFile(statePath, JSON_FORMAT, State, signal)
     : State.parse({});
   const schemas = await readSchemas(join(folder, "schemas"), state.schema_names ?? [], signal);

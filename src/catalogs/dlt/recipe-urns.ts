@@ -1,9 +1,8 @@
 import { namingOf } from "../../lineage/datahub/platforms.ts";
 import { datasetUrn, DEFAULT_ENV, type Home, parseDatasetUrn } from "../../lineage/datahub/urns.ts";
-import { groupBy } from "../../model/lists.ts";
+import { groupBy, someOf } from "../../model/lists.ts";
 import { nearest } from "../../model/spelling.ts";
 import type { DltFolder } from "./folder.ts";
-import { someOf } from "./history.ts";
 import type { DltPipeline } from "./pipeline.ts";
 import type { SourceConfig } from "./source-config.ts";
 

@@ -65,7 +65,9 @@ export class DltSettings {
           providers.flatMap((provider) => sections.map((it) => provider([...own, ...it, ...key]))),
         )
         .flatMap((value) =>
-          typeof value === "string" || typeof value === "number" ? String(value) : [],
+          typeof value === "string" || typeof value === "number" || typeof value === "boolean"
+            ? String(value)
+            : [],
         )
         .find(Boolean);
   }

@@ -9,6 +9,10 @@ export function serverAt(address: string, setting: string, token?: string): Serv
     throw new RowprintError("usage", `${setting} is not an HTTP URL`, {
       hint: "Write it like http://localhost:8080.",
     });
+  if (/[^ -~]/.test(token?.trim() ?? ""))
+    throw new RowprintError("usage", "DataHub's token is not one line of ASCII", {
+      hint: "Copy it again.",
+    });
   return { url, token: token?.trim() };
 }
 

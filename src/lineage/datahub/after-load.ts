@@ -6,7 +6,8 @@ import { serverOf } from "./address.ts";
 import { describeRefusal, newOrigin, Publisher } from "./publisher.ts";
 import { DataHubServer } from "./server.ts";
 
-const PAGE_EVENTS = 500;
+/** Few, so that a backlog shrinks even in the seconds that a run has left. */
+const PAGE_EVENTS = 50;
 /** Under `--follow` loads come every second, and each publication reads the graph. */
 const INTERVAL_MS = 10_000;
 

@@ -92,13 +92,15 @@ export function datasetEntities(node: DatasetNode, address: Address, all: GraphC
   const { tags, properties } = splitTags(node.properties);
   const labels: Labels = { owner, tags: layer ? [layer, ...tags] : tags };
   const isOwn = isConsumer(node);
+  // Otherwise these are only the columns that readers mention, or guess.
+  const hasSchema = columns.some((column) => column.type ?? node.isWritten);
   const property = (steps: string[], value: string | undefined) =>
     value ? [item(urn, "datasetProperties", steps, value)] : [];
   const proposals = [
     isOwn ? status(urn, false) : create(urn, "status", { removed: false }),
     { ...platformInstance(urn, home), changeType: "CREATE" as const },
     ...(type ? [create(urn, "subTypes", { typeNames: [titleOf(type)] })] : []),
-    ...(columns.length > 0 ? [schemaProposal(node, address, columns)] : []),
+    ...(hasSchema ? [schemaProposal(node, address, columns)] : []),
   ];
   const items = [
     ...property(["description"], description),

@@ -48,14 +48,17 @@ export function item(urn: string, aspectName: string, steps: string[], value: un
 }
 
 export interface Labels {
-  /** Several are joined by commas. */
+  /** Several are joined by commas. Airflow masks some as `***`. */
   owner?: string;
   tags?: string[];
   terms?: string[];
 }
 
 export function labelItems(urn: string, { owner = "", tags = [], terms = [] }: Labels): Item[] {
-  const owners = owner.split(", ").filter(Boolean).map(ownerUrn);
+  const owners = owner
+    .split(", ")
+    .filter((it) => /[^*]/.test(it))
+    .map(ownerUrn);
   return [
     ...owners.map((it) =>
       item(urn, "ownership", ["owners", it, OWNER_TYPE, "", ""], { owner: it, type: OWNER_TYPE }),

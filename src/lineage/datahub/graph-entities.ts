@@ -1,19 +1,18 @@
 import type { DataHubSettings } from "../../manifest/datahub.ts";
-import { UNPLACED } from "../../model/dataset.ts";
-import { distinctBy, groupBy, inChunks } from "../../model/lists.ts";
+import { groupBy, inChunks } from "../../model/lists.ts";
 import { TERM_JOB_PREFIX } from "../graph/business.ts";
 import { GLOSSARY_TERM } from "../graph/claims.ts";
 import { exposedColumns } from "../graph/details.ts";
 import type { DatasetNode, Graph, JobNode } from "../graph/graph.ts";
 import { NO_DATASET } from "../graph/links.ts";
-import { foldColumn, fullName } from "../graph/names.ts";
+import { foldColumn } from "../graph/names.ts";
 import { endKey } from "../graph/walker.ts";
 import { datasetEntities, fieldPathOf, termEntity } from "./datasets.ts";
+import { doubtsAbout } from "./doubts.ts";
 import type { Entity } from "./entity.ts";
 import { type Ends, flowEntity, type Process, processEntities, processOf } from "./jobs.ts";
 import { addressOf } from "./platforms.ts";
 import { urnOfFlow } from "./processes.ts";
-import { DEFAULT_ENV } from "./urns.ts";
 
 const PAGE = 100;
 
@@ -32,9 +31,8 @@ export class GraphEntities {
     this.#terms = new Map(
       jobs.filter(isTerm).map((job) => [job.name.slice(TERM_JOB_PREFIX.length), job]),
     );
-    const env = settings.env ?? DEFAULT_ENV;
     this.processes = new Map(
-      jobs.filter((job) => !isTerm(job)).map((job) => [job.id, processOf(job, env)]),
+      jobs.filter((job) => !isTerm(job)).map((job) => [job.id, processOf(job, settings)]),
     );
   }
 
@@ -111,27 +109,8 @@ export class GraphEntities {
     yield [...terms].map((name) => termEntity(name, this.#terms.get(name)));
   }
 
-  /** What will not meet DataHub's own datasets, or will meet the wrong one. */
   async doubts(): Promise<string[]> {
     const nodes = [...(await this.#graph.datasets()).values()];
-    const some = (list: DatasetNode[]) =>
-      list.slice(0, 3).map(fullName).join(", ") +
-      (list.length > 3 ? ` and ${list.length - 3} more` : "");
-    const unplaced = nodes.filter(({ namespace }) => namespace === UNPLACED);
-    const shared = [...groupBy(nodes, (node) => addressOf(node, this.#settings).urn)].filter(
-      ([, same]) => same.length > 1,
-    );
-    const pairs = distinctBy(shared, ([, same]) => same.map(({ namespace }) => namespace).join());
-    return [
-      ...(unplaced.length > 0 && !this.#settings.systems?.[UNPLACED]
-        ? [
-            `The system of ${some(unplaced)} is not known, so no table in DataHub will match. Import with --namespace, or set datahub.systems.sql.platform.`,
-          ]
-        : []),
-      ...pairs.map(
-        ([urn, same]) =>
-          `${some(same)} are one dataset to DataHub, ${urn}. To keep them apart, give one a platform_instance under datahub.systems.`,
-      ),
-    ];
+    return doubtsAbout(nodes, [...this.processes.values()], this.#settings);
   }
 }

@@ -1,3 +1,4 @@
+import type { DataHubSettings } from "../../manifest/datahub.ts";
 import { groupBy } from "../../model/lists.ts";
 import { ANY_COLUMN } from "../../model/transformation.ts";
 import { unpackEdges } from "../graph/edge-list.ts";
@@ -13,7 +14,7 @@ import {
   urnOfFlow,
 } from "./processes.ts";
 import { type Proposal, upsert } from "./proposal.ts";
-import { jobUrn } from "./urns.ts";
+import { DEFAULT_ENV, jobUrn } from "./urns.ts";
 
 export const DLT = { platform: "dlt", pipeline: "dlt.pipeline", table: "dlt.table" } as const;
 
@@ -21,9 +22,6 @@ export const DLT_SUBTYPES = { [DLT.pipeline]: "dlt Pipeline", [DLT.table]: "dlt 
 
 /** Jobs of these types only run others: ours, dlt's, Airflow's and Spark's. */
 const FLOW_TYPES = ["asset.materialize", DLT.pipeline, "DAG", "APPLICATION"];
-
-/** Their flows go by a bare name in DataHub's own sources. */
-const UNQUALIFIED = [DLT.platform, "airflow"];
 
 /** The fields of a job's lineage that people edit in DataHub. */
 const DRAWN = ["inputDatasetEdges", "outputDatasetEdges", "inputDatajobEdges", "inputDatajobs"];
@@ -50,17 +48,20 @@ function about({ type = "", description, url, schedule, properties: pairs }: Job
   return { subtype, description, url, properties };
 }
 
-export function processOf(node: JobNode, env: string): Process {
+export function processOf(
+  node: JobNode,
+  { env = DEFAULT_ENV, systems = {} }: DataHubSettings,
+): Process {
   const { namespace, name, parent, type = "", integration, properties = {} } = node;
   const platform = integration?.toLowerCase() || "openlineage";
   const isDlt = platform === DLT.platform;
   const home = {
     platform,
-    instance: isDlt ? properties.platform_instance : undefined,
+    instance: isDlt ? properties.platform_instance : systems[namespace]?.platform_instance,
     env: (isDlt && properties.env) || env,
   };
-  const named = (root: string) =>
-    UNQUALIFIED.includes(platform) || root === namespace ? root : `${namespace}.${root}`;
+  // Only dlt's flows are shared with DataHub's own source. Those of its other plugins are left to them.
+  const named = (root: string) => (isDlt || root === namespace ? root : `${namespace}.${root}`);
   if (FLOW_TYPES.includes(type)) {
     const flow = { ...about(node), home, name: named(name) };
     return { node, urn: urnOfFlow(flow), flow };
@@ -116,7 +117,12 @@ export function processEntities(
 ): Entity[] {
   const { tags } = splitTags(node.properties);
   const items = labelItems(urn, { owner: node.owner, tags });
-  if (job === undefined) return [...tags.map(tagEntity), { ...flowEntity(flow), items }];
+  if (job === undefined) {
+    // Only a job has lineage, so a flow that reads or writes by itself gets one.
+    const own = { node, urn: jobUrn(urn, node.name), flow, job: node.name };
+    const within = links.length > 0 ? processEntities(own, links, ends) : [];
+    return [...tags.map(tagEntity), { ...flowEntity(flow), items }, ...within];
+  }
   const transforms = [{ queryStatement: { value: node.sql, language: "SQL" } }];
   const proposals = [
     ...jobProposals(flow, { ...about(node), name: job }),

@@ -1,5 +1,6 @@
 import type { DataHubSettings } from "../../manifest/datahub.ts";
-import { type Dataset, somewhereIn } from "../../model/dataset.ts";
+import { type Dataset, isSomewhere, somewhereIn } from "../../model/dataset.ts";
+import type { DatasetFacts } from "../graph/facts.ts";
 import { systemOf } from "../graph/names.ts";
 import { datasetUrn, DEFAULT_ENV, type Home, parseDatasetUrn } from "./urns.ts";
 
@@ -53,9 +54,9 @@ function nameIn({ holds, parts, dropsFirstParts }: Platform, { namespace, name }
   return `${bucket}/${name}`.replace(WHOLE_FOLDER, "").replaceAll(/^\/+|\/+$/g, "");
 }
 
-/** `urn` is what a recipe calls it. */
+/** A recipe's URN counts, but not over the project's own word, nor a reader's over the table's writer. */
 export function addressOf(
-  dataset: Dataset & { urn?: string },
+  dataset: Dataset & Partial<DatasetFacts>,
   { env = DEFAULT_ENV, systems = {} }: DataHubSettings,
 ): Address {
   const system = systemOf(dataset);
@@ -63,7 +64,9 @@ export function addressOf(
   const settings = new Map(Object.entries(systems));
   const own = { ...settings.get(system), ...settings.get(dataset.namespace) };
   const isLowerCase = own.convert_urns_to_lowercase ?? known.isLowerCase ?? false;
-  const given = dataset.urn && parseDatasetUrn(dataset.urn);
+  const isSet = Object.keys(own).length > 0 && !isSomewhere(dataset);
+  const urn = isSet ? undefined : dataset.isWritten ? dataset.urn : dataset.readUrn;
+  const given = urn && parseDatasetUrn(urn);
   if (given) {
     const home = { ...given, instance: undefined };
     return { urn: datasetUrn(home, given.name), home, isLowerCase };

@@ -10,6 +10,7 @@ import { changesOf, type Entity, type Repeats, type Told, toldOf } from "./entit
 import { GraphEntities } from "./graph-entities.ts";
 import { type Origin, type Outlet, type Proposal, type Refusal, status } from "./proposal.ts";
 import { proposalsOfRuns } from "./runs.ts";
+import { DEFAULT_ENV } from "./urns.ts";
 
 const PAGE_RUNS = 200;
 const ALL_RUNS = 2 ** 31 - 1;
@@ -47,10 +48,12 @@ export class Publisher {
   readonly #sent: SentEntities<Told> | undefined;
 
   private constructor(publication: Publication, entities: GraphEntities) {
-    const { store, outlet, remembers } = publication;
+    const { store, outlet, remembers, settings } = publication;
     this.#publication = publication;
     this.entities = entities;
-    this.#sent = remembers ? store.sentTo(`graph ${outlet.name}`) : undefined;
+    this.#sent = remembers
+      ? store.sentTo(`graph ${outlet.name} ${settings.env ?? DEFAULT_ENV}`)
+      : undefined;
   }
 
   static async open(publication: Publication): Promise<Publisher> {

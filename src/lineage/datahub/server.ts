@@ -37,6 +37,7 @@ export interface ServerSettings extends Partial<Endpoint> {
 }
 
 interface Encoded {
+  /** As it was given. */
   proposal: Proposal;
   json: string;
 }
@@ -56,6 +57,8 @@ const asPathStep = (text: string) =>
     (it) => `%${it.charCodeAt(0).toString(16).toUpperCase()}`,
   );
 
+export const nameOfServer = ({ url }: ServerSettings) => addressOf(url).replace(/\/+$/, "");
+
 /** DataHub's metadata service, GMS. */
 export class DataHubServer implements Outlet {
   readonly name: string;
@@ -65,7 +68,7 @@ export class DataHubServer implements Outlet {
   #isChecked = false;
 
   constructor(settings: ServerSettings, origin: Origin, signal: AbortSignal) {
-    this.name = addressOf(settings.url).replace(/\/+$/, "");
+    this.name = nameOfServer(settings);
     this.#settings = settings;
     this.#origin = origin;
     this.#signal = signal;
@@ -118,24 +121,29 @@ export class DataHubServer implements Outlet {
   /** The web app answers 200 to anything, and would seem to take every proposal. */
   async #check(): Promise<void> {
     const reply = await this.#request("config");
-    if (!isAccepted(reply)) throw this.#failure("answer", reply);
+    if (!isAccepted(reply)) throw this.#failure("show its configuration", reply);
     if (!parseReply(reply, Config))
-      throw this.#failure("answer", { ...reply, summary: "its /config is not that of GMS" });
+      throw this.#failure("show its configuration", {
+        ...reply,
+        summary: "its /config is not that of GMS",
+      });
     this.#isChecked = true;
   }
 
-  async #reconciled(proposal: Proposal): Promise<Proposal[]> {
+  async #reconciled(proposal: Proposal): Promise<Encoded[]> {
     const { urn, aspectName, reconcile } = proposal;
-    if (!reconcile) return [proposal];
+    if (!reconcile) return [this.#encode(proposal)];
     const reply = await this.#request(`aspects/${asPathStep(urn)}?aspect=${aspectName}&version=0`);
     // A URN that it cannot take is refused with its proposal.
-    if (reply.status === 404 || REFUSALS.has(reply.status ?? 0)) return [proposal];
+    if (reply.status === 404 || REFUSALS.has(reply.status ?? 0)) return [this.#encode(proposal)];
     const found = isAccepted(reply) && parseReply(reply, StoredAspect);
     if (!found) throw this.#failure(`show ${aspectName} of ${urn}`, reply);
     const [stored] = Object.values(found.aspect);
-    if (!stored) return [proposal];
+    if (!stored) return [this.#encode(proposal)];
     const aspect = reconcile(stored);
-    return aspect ? [{ ...proposal, changeType: "UPSERT", aspect }] : [];
+    return aspect
+      ? [{ ...this.#encode({ ...proposal, changeType: "UPSERT", aspect }), proposal }]
+      : [];
   }
 
   #encode(proposal: Proposal): Encoded {
@@ -169,7 +177,7 @@ export class DataHubServer implements Outlet {
     const reconciled = await inParallel(proposals, PARALLEL_READS, (it) => this.#reconciled(it));
     const refusals: Refusal[] = [];
     let [batch, bytes]: [Encoded[], number] = [[], 0];
-    for (const each of reconciled.flat().map((it) => this.#encode(it))) {
+    for (const each of reconciled.flat()) {
       if (batch.length === batchProposals || bytes + each.json.length > BATCH_BYTES) {
         refusals.push(...(await this.#ingest(batch)));
         [batch, bytes] = [[], 0];

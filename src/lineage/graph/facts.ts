@@ -28,8 +28,9 @@ export interface DatasetFacts {
   layer?: string;
   url?: string;
   isDropped?: boolean;
-  /** What DataHub calls it, where a recipe says. */
+  /** What a recipe calls it in DataHub: one whose pipeline fills it, and one whose pipeline reads it. */
   urn?: string;
+  readUrn?: string;
   properties?: Properties;
 }
 
@@ -106,7 +107,7 @@ export function datasetFacts(facets: DatasetFacets, isWritten: boolean): Dataset
     ...commonFacts(facets),
     type: facets.datasetType?.datasetType.toLowerCase(),
     layer: tagOf(facets, "layer"),
-    urn: tagOf(facets, "datahub_urn"),
+    [isWritten ? "urn" : "readUrn"]: tagOf(facets, "datahub_urn"),
     properties: otherTags(facets, ["url", "layer", "datahub_urn"]),
     isDropped: facets.lifecycleStateChange?.lifecycleStateChange === "DROP",
   });
