@@ -3,7 +3,14 @@ import { describe, expect, test } from "vitest";
 import { manifestForCopy, pipelineFromObject, sourceAt } from "../../src/manifest/load.ts";
 import { connectors, FILE, load, SINK } from "./support.ts";
 
-const project = { root: "/p", stateFolder: "", env: {}, openlineage: {}, connections: new Map() };
+const project = {
+  root: "/p",
+  stateFolder: "",
+  env: {},
+  openlineage: {},
+  datahub: {},
+  connections: new Map(),
+};
 const read = (manifest) => pipelineFromObject(manifest, { project, folder: "/f" }, connectors);
 const sink = { type: "duckdb", path: "o.duckdb", table: "t" };
 const URL = "postgres://me:Canary9@db/shop";
