@@ -1,5 +1,6 @@
 import { sha256 } from "../model/ids.ts";
 import { chunked } from "./graph/chunked.ts";
+import { runKeyOf } from "./graph/rows.ts";
 import type { Database } from "./tables.ts";
 
 export interface UnpublishedEvent {
@@ -25,10 +26,7 @@ export class DataHubOutbox {
       .orderBy("datahub_outbox.event_id")
       .limit(limit)
       .execute();
-    return rows.map(({ event_id, run_uuid }) => ({
-      eventId: event_id,
-      runKey: run_uuid ?? `#${event_id}`,
-    }));
+    return rows.map((row) => ({ eventId: row.event_id, runKey: runKeyOf(row) }));
   }
 
   async countWaiting(): Promise<number> {

@@ -13,6 +13,7 @@ export type Destination =
   | { kind: "filesystem"; root: Dataset }
   | { kind: "unknown"; reason: string };
 
+export const OTHER_SYSTEM = "rowprint reads it only from DuckDB and PostgreSQL";
 const NO_CREDENTIALS = "no credentials were found in dlt's secrets.toml or variables";
 
 function duckDbOf(
@@ -59,7 +60,7 @@ function postgresOf(
 
 function filesystemOf({ localFolder = "." }: DltPipeline, setting: Lookup): Destination {
   const url = setting("bucket_url");
-  if (!url) return { kind: "unknown", reason: "rowprint reads it only from DuckDB and PostgreSQL" };
+  if (!url) return { kind: "unknown", reason: OTHER_SYSTEM };
   const [, bucket, prefix = ""] = /^((?!file:)\w+:\/\/[^/]+)([^?]*)/.exec(url) ?? [];
   const root = bucket
     ? { namespace: bucket.replace(/(?<=\/\/)[^@]*:[^@]*@/, ""), name: prefix }
@@ -77,7 +78,7 @@ export function destinationOf(
   if (type === "duckdb") return duckDbOf(pipeline, setting);
   if (type === "postgres") return postgresOf(pipeline, setting, env);
   if (type === "filesystem") return filesystemOf(pipeline, setting);
-  return { kind: "unknown", reason: "rowprint reads it only from DuckDB and PostgreSQL" };
+  return { kind: "unknown", reason: OTHER_SYSTEM };
 }
 
 /** As rowprint's own loads would name the table. */

@@ -11,6 +11,8 @@ import { type DltPipeline, readPipeline } from "./pipeline.ts";
 
 export const DEFAULT_FOLDER = "~/.dlt/pipelines";
 const PARALLEL_PIPELINES = 8;
+/** A folder with either is a pipeline. */
+const MARKERS = ["schemas", "state.json"];
 
 export interface DltFolder {
   pipelines: DltPipeline[];
@@ -21,13 +23,12 @@ export interface DltFolder {
 
 export const withHome = (path: string) => path.replace(/^~(?=$|\/)/, () => homedir());
 
-const isPipeline = (folder: string) =>
-  existsSync(join(folder, "schemas")) || existsSync(join(folder, "state.json"));
+const isPipeline = (folder: string) => MARKERS.some((name) => existsSync(join(folder, name)));
 
 /** A folder that cannot be entered may be a pipeline, and must not pass for one that has gone. */
 async function mayBePipeline(folder: string): Promise<boolean> {
   try {
-    return (await readdir(folder)).some((name) => ["schemas", "state.json"].includes(name));
+    return (await readdir(folder)).some((name) => MARKERS.includes(name));
   } catch (error) {
     return !hasCode(error, "ENOTDIR");
   }

@@ -3,7 +3,7 @@ import { compareText, groupBy, someOf } from "../../model/lists.ts";
 import { redact } from "../../model/secrets.ts";
 import type { Timestamp } from "../../model/time.ts";
 import type { ImportContext } from "../stated-jobs.ts";
-import { type Destination, destinationOf } from "./destination.ts";
+import { type Destination, destinationOf, OTHER_SYSTEM } from "./destination.ts";
 import { LoadsTables } from "./loads-table.ts";
 import { type DltLoad, packagedLoads } from "./packages.ts";
 import type { DltPipeline } from "./pipeline.ts";
@@ -29,11 +29,7 @@ function storedLoads(
 ) {
   if (destination.kind === "duckdb") return tables.inDuckDb(destination.path, storedDataset);
   if (destination.kind === "postgres") return tables.inPostgres(destination.server, storedDataset);
-  throw new Error(
-    destination.kind === "unknown"
-      ? destination.reason
-      : "rowprint reads it only from DuckDB and PostgreSQL",
-  );
+  throw new Error(destination.kind === "unknown" ? destination.reason : OTHER_SYSTEM);
 }
 
 /** The destination knows when a load ended, and the package what it touched and whether it was aborted. */

@@ -1,5 +1,6 @@
 import { normalizeEncoding } from "@exodus/bytes/encoding.js";
 import { RowprintError } from "../../model/errors.ts";
+import { someOf } from "../../model/lists.ts";
 import { datasetAt, isS3, normaliseS3 } from "../../storage/location.ts";
 import type { Read, ReadRequest, Source, SourceContext, Stream } from "../source.ts";
 import { findFiles } from "./find.ts";
@@ -61,10 +62,8 @@ export class FileSource implements Source {
     const listing = await found.list();
     const { files, other } = listing;
     if (other.length > 0) {
-      const names =
-        other.slice(0, 5).join(", ") + (other.length > 5 ? ` and ${other.length - 5} more` : "");
       this.#context.warn(
-        `${where}: skipped ${names}. To load such files, select them with a glob.`,
+        `${where}: skipped ${someOf(other)}. To load such files, select them with a glob.`,
       );
     }
     if (files.length === 0) {

@@ -22,9 +22,14 @@ export interface NodeRow {
   is_placed: 0 | 1;
 }
 
+/** The run's id or, for an event that has no run, `#` and the event's. */
+export function runKeyOf(event: { event_id: number; run_uuid: string | null }): string {
+  return event.run_uuid ?? `#${event.event_id}`;
+}
+
 export interface GraphRunRow {
   job_id: string;
-  /** The run's id or, for an event that has no run, `#` and the event's. */
+  /** See {@link runKeyOf}. */
   run_key: string;
   state: "running" | "completed" | "failed" | "aborted" | "declared";
   started_at: Timestamp;

@@ -3,7 +3,13 @@ import { groupBy } from "../../model/lists.ts";
 import type { Timestamp } from "../../model/time.ts";
 import { type Database, withoutNul } from "../tables.ts";
 import { chunked } from "./chunked.ts";
-import type { ClaimRow, GraphRunRow, NodeRow, VersionRow } from "./rows.ts";
+import {
+  type ClaimRow,
+  type GraphRunRow,
+  type NodeRow,
+  runKeyOf,
+  type VersionRow,
+} from "./rows.ts";
 
 const BATCH_EVENTS = 200;
 const DERIVED = ["graph_nodes", "graph_runs", "graph_versions", "graph_claims"] as const;
@@ -158,7 +164,7 @@ export class GraphWriter {
           .orderBy("graph_queue.event_time")
           .limit(BATCH_EVENTS)
           .execute();
-        const runKeys = queued.map(({ event_id, run_uuid }) => run_uuid ?? `#${event_id}`);
+        const runKeys = queued.map(runKeyOf);
         await apply(db, await project(runKeys, new GraphDraft(db)));
         const ids = queued.map(({ event_id }) => event_id);
         await chunked(ids, (chunk) => db.deleteFrom("graph_queue").where("event_id", "in", chunk));
